@@ -1,0 +1,177 @@
+/* Finds profiles in the installed folder and the site's. */
+#include "common/profile/profile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/file.h"
+#include "common/profile/reader.h"
+#include "common/sysroot.h"
+
+#define SUFFIX ".conf"
+
+struct folder {
+	const char *path;
+	enum gp_origin origin;
+	struct gp_listing files;
+};
+
+struct library {
+	struct folder installed;
+	struct folder site;
+	const struct gp_machine *machine;
+};
+
+static bool list_folder(struct folder *folder, struct gp_error *error)
+{
+	struct gp_root opened;
+
+	if (!gp_root_open(&opened, folder->path, error))
+		return errno == ENOENT;
+
+	const bool listed = gp_root_list(&opened, &folder->files, ".") ||
+			    gp_fail(error, "%s: %s", folder->path, strerror(errno));
+
+	gp_root_close(&opened);
+	return listed;
+}
+
+/* The profile that a folder's file holds. Empty for any other file, such as an editor's backup. */
+static struct gp_span profile_name(const struct folder *folder, size_t index)
+{
+	const char *const file = gp_listing_name(&folder->files, index);
+	const char *const dot = strrchr(file, '.');
+
+	return (struct gp_span){file, dot && strcmp(dot, SUFFIX) == 0 ? (size_t)(dot - file) : 0};
+}
+
+static const char *find_file(const struct folder *folder, struct gp_span name)
+{
+	for (size_t i = 0; i < folder->files.count && name.length > 0; i++) {
+		const struct gp_span found = profile_name(folder, i);
+
+		if (found.length == name.length &&
+		    strncasecmp(found.start, name.start, name.length) == 0)
+			return found.start;
+	}
+	return NULL;
+}
+
+static bool read_file(struct gp_profile_reader *reader, const struct folder *folder,
+		      const char *file, struct gp_error *error)
+{
+	struct gp_text contents = {0};
+	char path[PATH_MAX];
+
+	if (snprintf(path, sizeof(path), "%s/%s", folder->path, file) >= (int)sizeof(path))
+		return gp_fail(error, "%.64s...: the path is too long", path);
+	if (strlen(file) - strlen(SUFFIX) >= sizeof(reader->profile.name))
+		return gp_fail(error, "%s: the name is too long", path);
+
+	const bool read = gp_file_read(AT_FDCWD, path, GP_PROFILE_MAX_BYTES, &contents, error) &&
+			  gp_profile_read(reader, path, gp_text_string(&contents), contents.length,
+					  folder->origin, error);
+
+	gp_text_free(&contents);
+	return read;
+}
+
+/* The installed file, then the site's over it. With neither, the result is the generic profile. */
+static bool read_profile(const struct library *library, struct gp_span name,
+			 struct gp_profile *profile, bool *detected, struct gp_error *error)
+{
+	struct gp_profile_reader reader = {.machine = library->machine,
+					   .profile = GP_GENERIC_PROFILE};
+	const char *const installed = find_file(&library->installed, name);
+	const char *const site = find_file(&library->site, name);
+	const bool read =
+		(!installed || read_file(&reader, &library->installed, installed, error)) &&
+		(!site || read_file(&reader, &library->site, site, error));
+
+	*profile = reader.profile;
+	*detected = reader.detected;
+	if (installed || site)
+		(void)snprintf(profile->name, sizeof(profile->name), "%.*s", (int)name.length,
+			       installed ? installed : site);
+	return read;
+}
+
+/* The site's own profiles are tried first, so that one can claim a machine that ours also fits. */
+static bool detect(const struct library *library, struct gp_profile *profile,
+		   struct gp_error *error)
+{
+	const struct folder *const folders[] = {&library->site, &library->installed};
+	bool detected;
+
+	for (size_t f = 0; f < GP_LENGTH(folders); f++) {
+		for (size_t i = 0; i < folders[f]->files.count; i++) {
+			const struct gp_span name = profile_name(folders[f], i);
+
+			if (folders[f] == &library->site && find_file(&library->installed, name))
+				continue;
+			if (!read_profile(library, name, profile, &detected, error))
+				return false;
+			if (detected)
+				return true;
+			gp_profile_free(profile);
+		}
+	}
+	return read_profile(library, gp_trimmed("generic"), profile, &detected, error);
+}
+
+static void add_names(const struct folder *folder, struct gp_text *names)
+{
+	for (size_t i = 0; i < folder->files.count; i++) {
+		const struct gp_span name = profile_name(folder, i);
+
+		if (name.length > 0)
+			gp_text_add(names, ", %.*s", GP_SPAN(name));
+	}
+}
+
+static bool load_named(const struct library *library, const char *name, struct gp_profile *profile,
+		       struct gp_error *error)
+{
+	const struct gp_span wanted = gp_trimmed(name);
+	struct gp_text names = {0};
+	bool detected;
+
+	if (strcasecmp(name, "generic") == 0 || find_file(&library->installed, wanted) ||
+	    find_file(&library->site, wanted))
+		return read_profile(library, wanted, profile, &detected, error);
+
+	add_names(&library->installed, &names);
+	add_names(&library->site, &names);
+	gp_fail(error, "no profile is called '%.64s'; there are auto, generic%s", name,
+		gp_text_string(&names));
+	gp_text_free(&names);
+	return false;
+}
+
+bool gp_profile_load(const char *name, const char *site_folder, const struct gp_machine *machine,
+		     struct gp_profile *profile, struct gp_error *error)
+{
+	struct library library = {
+		.installed = {.path = GP_PROFILE_DIR, .origin = GP_FROM_PROFILE},
+		.site = {.path = site_folder ? site_folder : GP_SITE_PROFILE_DIR,
+			 .origin = GP_FROM_SITE},
+		.machine = machine,
+	};
+	const bool automatic = !name || strcasecmp(name, "auto") == 0;
+
+	*profile = GP_GENERIC_PROFILE;
+	const bool loaded = list_folder(&library.installed, error) &&
+			    list_folder(&library.site, error) &&
+			    (automatic ? detect(&library, profile, error)
+				       : load_named(&library, name, profile, error));
+
+	if (!loaded)
+		gp_profile_free(profile);
+	gp_listing_free(&library.installed.files);
+	gp_listing_free(&library.site.files);
+	return loaded;
+}
