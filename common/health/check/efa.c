@@ -1,0 +1,101 @@
+/* efa: what AWS's NCCL plugin needs of the node and of the job's variables. */
+#include <strings.h>
+
+#include "common/health/check/check.h"
+
+#define LOAD_DRIVER "install AWS's EFA software, and `modprobe efa`"
+#define ATTACH "start the instance with all its EFA interfaces; in ParallelCluster, enable Efa"
+#define EFA_MODELS 0xefa0 /* and the fifteen after it */
+
+/* The first of each pair is for when nic-count already tells the user that rails are missing. */
+static const struct gp_cause no_driver[] = {GP_QUIET(FAIL, LOAD_DRIVER),
+					    GP_TOLD(FAIL, LOAD_DRIVER)};
+static const struct gp_cause none_attached[] = {GP_QUIET(FAIL, ATTACH), GP_TOLD(FAIL, ATTACH)};
+static const struct gp_cause harmful_setting = GP_TOLD(WARN, "unset it");
+
+static const struct rule {
+	const char *variable;
+	const char *
+		allowed; /* what its value must hold, in any letter case; NULL if nothing will do */
+	const char *harm;
+} rules[] = {
+	{"NCCL_NET", "libfabric,ofi", "NCCL will not use EFA"},
+	{"FI_PROVIDER", "efa,^", "libfabric will not use EFA"},
+	{"FI_EFA_USE_DEVICE_RDMA", "1,on,true,yes", "EFA will copy through host memory"},
+	{"NCCL_TOPO_FILE", NULL, "AWS's plugin will not supply its own topology"},
+	{"RDMAV_FORK_SAFE", NULL, "AWS advises against it, as it can break registration"},
+	{"RDMAV_HUGEPAGES_SAFE", NULL, "AWS advises against it, as it can break registration"},
+};
+
+static bool is_efa(const struct gp_pci_device *nic)
+{
+	return nic->vendor == GP_VENDOR_AMAZON && (nic->model & ~0xf) == EFA_MODELS;
+}
+
+static bool has_port(const struct gp_ports *ports, const struct gp_pci_device *nic)
+{
+	for (unsigned i = 0; i < ports->count; i++) {
+		if (ports->items[i].pci.address == nic->address && ports->items[i].pci.vendor)
+			return true;
+	}
+	return false;
+}
+
+static void judge_devices(const struct gp_scope *scope, const struct gp_facts *facts,
+			  struct gp_findings *findings)
+{
+	const struct gp_node *const node = scope->node;
+	const bool untold = !gp_rails_are_missing(scope);
+	unsigned attached = 0;
+	unsigned driven = 0;
+
+	for (unsigned i = 0; i < node->machine.nic_count; i++) {
+		const struct gp_pci_device *const nic = &node->machine.nics[i];
+
+		attached += is_efa(nic);
+		if (is_efa(nic) && has_port(&node->ports, nic))
+			driven++;
+		else if (is_efa(nic) && !facts->ports_unreadable)
+			gp_found(findings, &no_driver[untold], gp_pci_name(nic->address).text,
+				 "the EFA adapter has no RDMA device, so NCCL cannot use it");
+	}
+	if (attached == 0)
+		gp_found(findings, &none_attached[untold], GP_WHOLE_NODE,
+			 "no EFA adapter is attached, so NCCL will use sockets");
+	else if (facts->ports_unreadable)
+		gp_found(findings, &gp_unreadable, GP_WHOLE_NODE,
+			 "the RDMA devices cannot be read");
+	else if (driven == attached)
+		gp_found(findings, &gp_fine, GP_WHOLE_NODE, "the driver serves all %u adapters",
+			 attached);
+}
+
+static bool allows(const struct rule *rule, const char *value)
+{
+	struct gp_span part;
+
+	for (const char *rest = rule->allowed; gp_list_next(&rest, &part);) {
+		for (const char *at = value; *at; at++) {
+			if (strncasecmp(at, part.start, part.length) == 0)
+				return true;
+		}
+	}
+	return false;
+}
+
+void gp_check_efa(const struct gp_scope *scope, const struct gp_facts *facts,
+		  struct gp_findings *findings)
+{
+	if (scope->node->profile.link_layer != GP_LINK_EFA) {
+		gp_found(findings, &gp_not_applicable, GP_WHOLE_NODE, "the profile has no EFA");
+		return;
+	}
+	judge_devices(scope, facts, findings);
+	for (size_t i = 0; i < GP_LENGTH(rules); i++) {
+		const char *const value = gp_scope_chosen(scope, rules[i].variable);
+
+		if (value && !allows(&rules[i], value))
+			gp_found(findings, &harmful_setting, rules[i].variable,
+				 "it is '%.64s', and %s", value, rules[i].harm);
+	}
+}

@@ -1,0 +1,120 @@
+/* pcie-link and pcie-acs */
+#include <linux/pci_regs.h>
+
+#include "common/health/check/check.h"
+
+#define DISABLE_ACS "turn ACS off in the BIOS, or with `setpci -s ADDRESS ECAP_ACS+6.w=0`"
+#define RESEAT "reseat the card or its riser, and look for PCIe errors in dmesg"
+
+static const struct gp_cause narrow_link = GP_TOLD(FAIL, RESEAT);
+static const struct gp_cause slow_link = GP_TOLD(WARN, RESEAT);
+static const struct gp_cause slow_gpu_link =
+	GP_QUIET(WARN, "look again under load, as an idle GPU may slow its link; then " RESEAT);
+static const struct gp_cause redirecting = GP_TOLD(FAIL, DISABLE_ACS);
+static const struct gp_cause validating = GP_TOLD(WARN, DISABLE_ACS);
+static const struct gp_cause config_unreadable = GP_QUIET(UNKNOWN, "run `gpupod check` as root");
+static const struct gp_cause translating =
+	GP_TOLD(WARN, "boot with iommu=pt, or turn the IOMMU off");
+
+static void judge_link(const char *subject, struct gp_pcie_link now, struct gp_pcie_link best,
+		       const struct gp_cause *if_slow, struct gp_findings *findings)
+{
+	if (now.width && now.width < best.width)
+		gp_found(findings, &narrow_link, subject, "its PCIe link has width x%u, not x%u",
+			 now.width, best.width);
+	else if (now.speed && now.speed < best.speed)
+		gp_found(findings, if_slow, subject, "its PCIe link runs at %g GT/s, not %g",
+			 now.speed / 10.0, best.speed / 10.0);
+	else if (!now.width || !best.width || !now.speed || !best.speed)
+		gp_found(findings, &gp_unreadable, subject, "its link's %s cannot be read",
+			 now.width && best.width ? "speed" : "width");
+	else
+		gp_found(findings, &gp_fine, subject, "x%u at %u.%u GT/s", now.width,
+			 now.speed / 10U, now.speed % 10U);
+}
+
+void gp_check_pcie_link(const struct gp_scope *scope, const struct gp_facts *facts,
+			struct gp_findings *findings)
+{
+	const struct gp_pcie_facts *const pcie = &facts->pcie;
+
+	if (!scope->gpus && !gp_scope_first_rail(scope))
+		gp_found(findings, &gp_not_applicable, GP_WHOLE_NODE, "no GPUs or rails");
+	gp_for_each_bit (i, scope->gpus)
+		judge_link(gp_gpu_subject(scope, i).text, pcie->gpu_links[i],
+			   pcie->layout.gpu_links[i], &slow_gpu_link, findings);
+	if (!gp_scope_has_rdma(scope))
+		return; /* a cloud's TCP rails are emulated, and so are their links */
+	gp_for_each_rail (i, scope)
+		judge_link(gp_port_subject(&scope->node->ports.items[i]).text, pcie->port_links[i],
+			   pcie->layout.port_links[i], &slow_link, findings);
+}
+
+static void judge_bridges(const struct gp_scope *scope, const struct gp_pcie_facts *pcie,
+			  struct gp_findings *findings)
+{
+	unsigned clear = 0;
+	unsigned unread = 0;
+	unsigned total = 0;
+
+	for (unsigned i = 0; i < pcie->layout.bridge_count; i++) {
+		const struct gp_bridge *const bridge = &pcie->layout.bridges[i];
+		const unsigned control = pcie->acs[i].control;
+
+		if (!(bridge->gpus & scope->gpus))
+			continue;
+		total++;
+		if (bridge->has_acs != GP_NO && !pcie->acs[i].known)
+			unread++;
+		else if (control & (PCI_ACS_RR | PCI_ACS_CR))
+			gp_found(findings, &redirecting, gp_pci_name(bridge->address).text,
+				 "ACS on this PCIe port sends traffic between GPU and rail through "
+				 "the CPU, which slows or hangs GPUDirect RDMA");
+		else if (control & PCI_ACS_SV)
+			gp_found(findings, &validating, gp_pci_name(bridge->address).text,
+				 "ACS source validation is on at this PCIe port between GPU and "
+				 "rail");
+		else
+			clear++;
+	}
+	if (unread)
+		gp_found(findings, &config_unreadable, "acs",
+			 "ACS cannot be read on %u of the %u PCIe ports between GPUs and rails",
+			 unread, total);
+	else if (!pcie->layout.paths_known)
+		gp_found(findings, &gp_unreadable, "acs",
+			 "the PCIe ports between GPUs and rails are not known");
+	else if (total == 0)
+		gp_found(findings, &gp_not_applicable, "acs", "no switch joins a GPU to its rail");
+	else if (clear == total)
+		gp_found(findings, &gp_fine, "acs",
+			 "ACS is off on the %u PCIe ports between GPUs and rails", total);
+}
+
+static void judge_iommu(const struct gp_pcie_facts *pcie, struct gp_findings *findings)
+{
+	if (pcie->iommu == GP_IOMMU_UNKNOWN)
+		gp_found(findings, &gp_unreadable, "iommu", "the IOMMU's mode cannot be read");
+	else if (pcie->iommu != GP_IOMMU_TRANSLATING)
+		gp_found(findings, &gp_fine, "iommu", "the IOMMU is %s",
+			 pcie->iommu == GP_IOMMU_OFF ? "off" : "in passthrough mode");
+	else if (pcie->layout.platform == GP_PLATFORM_OTHER)
+		gp_found(findings, &gp_not_applicable, "iommu", "only x86 needs passthrough mode");
+	else
+		gp_found(findings, &translating, "iommu",
+			 "the IOMMU translates addresses, which can slow or hang GPUDirect RDMA");
+}
+
+void gp_check_pcie_acs(const struct gp_scope *scope, const struct gp_facts *facts,
+		       struct gp_findings *findings)
+{
+	if (!gp_require_rails(scope, findings))
+		return;
+	if (facts->pcie.layout.platform == GP_PLATFORM_VIRTUAL) {
+		gp_found(findings, &gp_not_applicable, GP_WHOLE_NODE,
+			 "in a virtual machine, ACS and the IOMMU are the host's");
+		return;
+	}
+	judge_bridges(scope, &facts->pcie, findings);
+	judge_iommu(&facts->pcie, findings);
+}

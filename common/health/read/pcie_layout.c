@@ -1,0 +1,178 @@
+/* The PCIe facts that hold until a reboot: what each link can do, and which ports lie between. */
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/cache.h"
+#include "common/health/read/acs.h"
+#include "common/health/read/pcie.h"
+#include "common/health/read/read.h"
+
+#define MAX_DEPTH 32
+
+/* The bridges above a device, from its root port down. */
+struct path {
+	bool known;
+	unsigned length;
+	gp_pci_address bridges[MAX_DEPTH];
+};
+
+enum gp_platform gp_platform_read(const struct gp_root *root)
+{
+	char text[8192]; /* enough for the first processor */
+	const int fd = gp_root_open_file(root, "proc/cpuinfo");
+	const ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
+	struct gp_span flags;
+
+	if (fd >= 0)
+		close(fd);
+	if (length <= 0)
+		return GP_PLATFORM_UNKNOWN;
+	text[length] = '\0';
+	if (!gp_read_field(text, "flags", &flags))
+		return gp_read_field(text, "Features", &flags) ? GP_PLATFORM_OTHER
+							       : GP_PLATFORM_UNKNOWN;
+	return strstr(flags.start, " hypervisor") ? GP_PLATFORM_VIRTUAL : GP_PLATFORM_X86;
+}
+
+static struct path read_path(const struct gp_root *root, gp_pci_address device)
+{
+	char target[PATH_MAX];
+	struct path path = {0};
+	gp_pci_address address;
+	char *rest = target;
+
+	if (!gp_root_link(root, target, sizeof(target), "sys/bus/pci/devices/%s",
+			  gp_pci_name(device).text))
+		return path;
+	while (rest && path.length < MAX_DEPTH && !path.known) {
+		if (!gp_pci_parse(gp_trimmed(strsep(&rest, "/")), &address))
+			continue;
+		if (address == device)
+			path.known = true;
+		else
+			path.bridges[path.length++] = address;
+	}
+	return path;
+}
+
+static unsigned lesser_known(unsigned own, unsigned parents)
+{
+	return parents && parents < own ? parents : own;
+}
+
+static struct gp_pcie_link read_best_link(const struct gp_root *root, gp_pci_address device,
+					  const struct path *path)
+{
+	const gp_pci_address parent = path->length ? path->bridges[path->length - 1] : device;
+
+	return (struct gp_pcie_link){
+		.width = (uint8_t)lesser_known(gp_pcie_width(root, device, "max_link_width"),
+					       gp_pcie_width(root, parent, "max_link_width")),
+		.speed = (uint16_t)lesser_known(gp_pcie_speed(root, device, "max_link_speed"),
+						gp_pcie_speed(root, parent, "max_link_speed")),
+	};
+}
+
+static void add_bridge(const struct gp_root *root, gp_pci_address address, unsigned gpu,
+		       struct gp_pcie_layout *layout)
+{
+	unsigned i = 0;
+
+	while (i < layout->bridge_count && layout->bridges[i].address != address)
+		i++;
+	if (i == GP_MAX_BRIDGES) {
+		layout->paths_known = false;
+		return;
+	}
+
+	struct gp_bridge *const bridge = &layout->bridges[i];
+	if (i == layout->bridge_count) {
+		layout->bridge_count++;
+		bridge->address = address;
+		bridge->has_acs = gp_acs_find(root, address, &bridge->acs_offset);
+	}
+	bridge->gpus |= gp_bit(gpu);
+}
+
+/* Traffic between devices under different root ports passes through the CPU with or without ACS. */
+static void add_route(const struct gp_root *root, const struct path *from, const struct path *to,
+		      unsigned gpu, struct gp_pcie_layout *layout)
+{
+	unsigned shared = 0;
+
+	layout->paths_known &= from->known && to->known;
+	while (shared < from->length && shared < to->length &&
+	       from->bridges[shared] == to->bridges[shared])
+		shared++;
+	if (shared == 0)
+		return;
+	for (unsigned i = shared; i < from->length; i++)
+		add_bridge(root, from->bridges[i], gpu, layout);
+	for (unsigned i = shared; i < to->length; i++)
+		add_bridge(root, to->bridges[i], gpu, layout);
+}
+
+static void discover(const struct gp_node *node, struct gp_pcie_layout *layout)
+{
+	const struct gp_root *const root = &node->root;
+	struct path gpu_paths[GP_MAX_GPUS] = {0};
+
+	*layout = (struct gp_pcie_layout){.platform = gp_platform_read(root),
+					  .paths_known = node->machine.gpu_count > 0};
+	for (unsigned i = 0; i < node->machine.gpu_count; i++) {
+		const gp_pci_address gpu = node->machine.gpus[i].pci.address;
+
+		gpu_paths[i] = read_path(root, gpu);
+		layout->gpu_links[i] = read_best_link(root, gpu, &gpu_paths[i]);
+	}
+	for (unsigned i = 0; i < node->ports.count; i++) {
+		const struct gp_port *const port = &node->ports.items[i];
+		if (port->role != GP_PORT_RAIL)
+			continue;
+
+		const struct path path = read_path(root, port->pci.address);
+		layout->port_links[i] = read_best_link(root, port->pci.address, &path);
+		/* A virtual machine needs ACS, and its ports are not the real ones. */
+		if (layout->platform == GP_PLATFORM_VIRTUAL)
+			continue;
+		gp_for_each_bit (gpu, port->home_gpus)
+			add_route(root, &gpu_paths[gpu], &path, gpu, layout);
+	}
+}
+
+static uint64_t hash_devices(const struct gp_node *node)
+{
+	uint64_t hash = 0;
+
+	for (unsigned i = 0; i < node->machine.gpu_count; i++)
+		hash = gp_hash(hash, &node->machine.gpus[i].pci.address, sizeof(gp_pci_address));
+	for (unsigned i = 0; i < node->ports.count; i++) {
+		const struct gp_port *const port = &node->ports.items[i];
+		const uint64_t fields[] = {port->pci.address, port->role, port->home_gpus};
+
+		hash = gp_hash(hash, fields, sizeof(fields));
+	}
+	return hash;
+}
+
+static bool is_complete(const struct gp_pcie_layout *layout)
+{
+	for (unsigned i = 0; i < layout->bridge_count; i++) {
+		if (layout->bridges[i].has_acs == GP_UNKNOWN)
+			return false;
+	}
+	return layout->paths_known;
+}
+
+void gp_pcie_layout_read(const struct gp_node *node, struct gp_pcie_layout *layout)
+{
+	const struct gp_cache_entry entry = {
+		.name = "pcie", .size = sizeof(*layout), .key = hash_devices(node)};
+
+	if (gp_cache_load(&node->root, &entry, layout))
+		return;
+	discover(node, layout);
+	if (is_complete(layout))
+		gp_cache_store(&node->root, &entry, layout);
+}
