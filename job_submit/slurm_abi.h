@@ -1,0 +1,39 @@
+/* Slurm's public headers, and the few things that a job_submit plugin needs and they leave out. */
+#ifndef GPUPOD_SLURM_ABI_H
+#define GPUPOD_SLURM_ABI_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <slurm/slurm.h>
+#include <slurm/spank.h> /* slurm_info() and slurm_error() */
+
+#define GP_SLURM_SINCE(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
+
+/*
+ * These releases give a job with GPUs just the cores that its CPUs add up to, and then find no
+ * room in them for tasks of an odd number of CPUs, unless it says --ntasks-per-core=1.
+ */
+#define GP_SLURM_LOSES_ODD_TASKS                                                                   \
+	(SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(22, 5, 5) &&                                    \
+	 SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(23, 2, 3))
+
+#if GP_SLURM_SINCE(23, 11)
+#define GP_GRES_PREFIX "gres/"
+typedef hostlist_t *gp_hostlist;
+#else
+#define GP_GRES_PREFIX "gres:"
+typedef hostlist_t gp_hostlist;
+#endif
+
+/* Everything in a job_desc, and the message for the user, belongs to Slurm's allocator. */
+void *slurm_xcalloc(size_t count, size_t size, bool clear, bool may_fail, const char *file,
+		    int line, const char *function);
+void slurm_xfree(void **pointer);
+
+/* The most verbose of slurmctld's log levels. slurm_info() prints from GP_LOG_LEVEL_INFO up. */
+int slurm_get_log_level(void);
+#define GP_LOG_LEVEL_INFO 3
+
+#endif

@@ -1,0 +1,259 @@
+#include "job_submit/write_back.h"
+
+#include <string.h>
+
+static void *allocate(size_t count, size_t size)
+{
+	return slurm_xcalloc(count, size, false, true, __FILE__, __LINE__, __func__);
+}
+
+/* The three strings as one, in Slurm's memory, or NULL. */
+static char *joined(const char *first, const char *second, const struct gp_text *third)
+{
+	char *const result =
+		third->failed ? NULL
+			      : allocate(1, strlen(first) + strlen(second) + third->length + 1);
+
+	if (result)
+		memcpy(stpcpy(stpcpy(result, first), second), gp_text_string(third),
+		       third->length + 1);
+	return result;
+}
+
+/* Moves `value` into `field`, leaving it empty for reuse. No text at all unsets the field. */
+static bool store(char **field, struct gp_text *value)
+{
+	const bool unset = value->length == 0 && !value->failed;
+	char *const copy = unset ? NULL : joined("", "", value);
+
+	gp_text_free(value);
+	if (!copy && !unset)
+		return false;
+	slurm_xfree((void **)field);
+	*field = copy;
+	return true;
+}
+
+static bool write_features(const struct gp_constraint *given, const char *added, char **field)
+{
+	const struct gp_span kept = added ? gp_constraint_stem(given) : given->text;
+	struct gp_text text = {0};
+
+	if (!added && !given->padded)
+		return true;
+	gp_text_append(&text, kept.start, kept.length);
+	if (added) {
+		gp_text_separate(&text, "&");
+		gp_text_put(&text, added);
+	}
+	return store(field, &text);
+}
+
+static bool write_preference(const struct gp_constraint *given, const struct gp_verdict *verdict,
+			     job_desc_msg_t *job)
+{
+	struct gp_text text = {0};
+
+	if (verdict->changes.prefer == GP_PREFER_KEEP)
+		return write_features(given, NULL, &job->prefer);
+	/* Slurm tries the alternatives in brackets from left to right. */
+	if (verdict->changes.prefer == GP_PREFER_WITHIN_POD)
+		gp_text_add(&text, "[%.*s|%s]&%s", GP_SPAN(gp_constraint_stem(given)),
+			    verdict->pod->name, verdict->pod->name);
+	return store(&job->prefer, &text);
+}
+
+static bool write_partition(const struct gp_pod *pod, job_desc_msg_t *job)
+{
+	struct gp_text text = {0};
+
+	gp_text_append(&text, pod->partitions, strcspn(pod->partitions, ","));
+	return store(&job->partition, &text);
+}
+
+static bool write_exclusions(gp_mask pods, const struct gp_policy *policy, job_desc_msg_t *job)
+{
+	struct gp_text text = {0};
+
+	if (job->exc_nodes)
+		gp_text_put(&text, job->exc_nodes);
+	gp_for_each_bit (index, pods) {
+		gp_text_separate(&text, ",");
+		gp_text_append(&text, policy->nodes[index].ranged.data,
+			       policy->nodes[index].ranged.length);
+	}
+	return store(&job->exc_nodes, &text);
+}
+
+static void add_gres(struct gp_text *list, const char *name, const char *type, uint32_t count)
+{
+	gp_text_separate(list, ",");
+	gp_text_put(list, GP_GRES_PREFIX);
+	gp_text_put(list, name);
+	if (type) {
+		gp_text_put(list, ":");
+		gp_text_put(list, type);
+	}
+	gp_text_put(list, ":");
+	gp_text_put_number(list, count);
+}
+
+/* Replaces the GPUs in a TRES string by `count` of them, or by none. */
+static bool write_gpus(char **field, const char *type, uint32_t count)
+{
+	struct gp_text text = {0};
+
+	gp_gres_copy_without_gpus(*field, &text);
+	if (count)
+		add_gres(&text, "gpu", type, count);
+	return store(field, &text);
+}
+
+static bool write_nics(const struct gp_pod *pod, uint32_t count, job_desc_msg_t *job)
+{
+	struct gp_text text = {0};
+
+	if (job->tres_per_node)
+		gp_text_put(&text, job->tres_per_node);
+	add_gres(&text, pod->nic_gres, NULL, count);
+	return store(&job->tres_per_node, &text);
+}
+
+static void unset_variable(const char *assignment, job_desc_msg_t *job)
+{
+	const size_t length = strlen(assignment);
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; job->environment && i < job->env_size; i++) {
+		char *variable = job->environment[i];
+
+		job->environment[i] = NULL;
+		if (variable && *variable == *assignment && !strncmp(variable, assignment, length))
+			slurm_xfree((void **)&variable);
+		else
+			job->environment[kept++] = variable;
+	}
+	job->env_size = kept;
+}
+
+static bool drop_gpu_counts(job_desc_msg_t *job)
+{
+	/* srun would take the old counts from these. Without them a step inherits the job's. */
+	static const char *const variables[] = {
+		"SLURM_GPUS=",           "SLURM_GPUS_PER_NODE=",   "SLURM_GPUS_PER_SOCKET=",
+		"SLURM_NTASKS_PER_GPU=", "SLURM_NTASKS_PER_TRES=",
+	};
+
+	for (size_t i = 0; i < GP_LENGTH(variables); i++)
+		unset_variable(variables[i], job);
+	job->ntasks_per_tres = NO_VAL16;
+	return write_gpus(&job->tres_per_job, NULL, 0) &&
+	       write_gpus(&job->tres_per_task, NULL, 0) &&
+	       write_gpus(&job->tres_per_socket, NULL, 0);
+}
+
+static bool write_gres(const struct gp_request *request, const struct gp_verdict *verdict,
+		       job_desc_msg_t *job)
+{
+	const struct gp_changes *const changes = &verdict->changes;
+	const struct gp_pod *const pod = verdict->pod;
+	/* Slurm refuses a job that has both typed and untyped counts. */
+	const bool typed = request->gpus.type.length || !gp_request_has_gpus(request);
+
+	if (changes->all_gpus &&
+	    !write_gpus(&job->tres_per_node, typed ? pod->gpu_type : NULL, pod->gpus_per_node))
+		return false;
+	if (changes->drop_gpu_counts && !drop_gpu_counts(job))
+		return false;
+	if ((changes->cpus_per_gpu || changes->cpus_per_task) &&
+	    !write_gpus(&job->cpus_per_tres, NULL,
+			changes->cpus_per_task ? 0 : changes->cpus_per_gpu))
+		return false;
+	if (changes->memory_per_gpu &&
+	    !write_gpus(&job->mem_per_tres, NULL, changes->memory_per_gpu))
+		return false;
+	return !changes->nics || write_nics(pod, changes->nics, job);
+}
+
+static void write_counts(const struct gp_request *request, const struct gp_changes *changes,
+			 job_desc_msg_t *job)
+{
+	if (changes->min_nodes) {
+		job->min_nodes = changes->min_nodes;
+#if GP_SLURM_SINCE(23, 2)
+		slurm_xfree((void **)&job->job_size_str);
+#endif
+	}
+	if (changes->max_nodes)
+		job->max_nodes = changes->max_nodes;
+	/*
+	 * From a fixed node count Slurm would derive one task per node,
+	 * and fewer GPUs from that.
+	 */
+	if (changes->max_nodes && request->gpus.per_task && request->tasks)
+		job->num_tasks = request->tasks;
+	if (changes->tasks_per_node) {
+		job->ntasks_per_node = (uint16_t)changes->tasks_per_node;
+		job->ntasks_per_tres = NO_VAL16;
+	}
+	if (changes->cpus_per_task)
+		job->cpus_per_task = (uint16_t)changes->cpus_per_task;
+	if (changes->cpus && job->min_cpus < NO_VAL && job->min_cpus > changes->cpus)
+		job->min_cpus = changes->cpus;
+	if (changes->task_per_core)
+		job->ntasks_per_core = 1;
+	if (changes->exclusive)
+		job->shared = JOB_SHARED_NONE;
+	if (changes->memory_per_node)
+		job->pn_min_memory = changes->memory_per_node;
+}
+
+bool gp_write_back(const struct gp_request *request, const struct gp_verdict *verdict,
+		   const struct gp_policy *policy, job_desc_msg_t *job)
+{
+	const struct gp_changes *const changes = &verdict->changes;
+	const struct gp_pod *const pod = verdict->pod;
+
+	write_counts(request, changes, job);
+	return write_features(&request->constraint, changes->constrain ? pod->name : NULL,
+			      &job->features) &&
+	       write_preference(&request->prefer, verdict, job) &&
+	       (!changes->partition || write_partition(pod, job)) &&
+	       (!changes->excluded || write_exclusions(changes->excluded, policy, job)) &&
+	       write_gres(request, verdict, job);
+}
+
+bool gp_write_back_notes(const struct gp_text *notes, job_desc_msg_t *job)
+{
+	if (!job->environment)
+		return true;
+	unset_variable(GP_SUBMIT_NOTE_VARIABLE "=", job);
+	if (notes->length == 0)
+		return true;
+
+	char **const variables = allocate((size_t)job->env_size + 2, sizeof(*variables));
+	if (!variables)
+		return false;
+	memcpy(variables, job->environment, job->env_size * sizeof(*variables));
+	slurm_xfree((void **)&job->environment);
+	job->environment = variables;
+	variables[job->env_size] = joined(GP_SUBMIT_NOTE_VARIABLE, "=", notes);
+	variables[job->env_size + 1] = NULL;
+	if (!variables[job->env_size])
+		return false;
+	job->env_size++;
+	return true;
+}
+
+bool gp_write_back_message(const struct gp_text *text, char **message)
+{
+	if (!message || text->length == 0)
+		return !text->failed;
+
+	char *const both = *message ? joined(*message, "\n", text) : joined("", "", text);
+	if (!both)
+		return false;
+	slurm_xfree((void **)message);
+	*message = both;
+	return true;
+}
