@@ -1,0 +1,21 @@
+# sbatch, salloc, srun and slurmd load the first, which needs no library but libc.
+# It loads the second, with hwloc and libibverbs, in slurmstepd alone.
+slurmplugin_LTLIBRARIES += spank/spank_gpupod.la spank/gpupod_step.la
+
+spank_spank_gpupod_la_SOURCES = \
+	spank/plugin.c spank/step.h \
+	common/error.c common/options.c common/text.c common/vars.c common/words.c
+spank_spank_gpupod_la_LDFLAGS = $(PLUGIN_LDFLAGS) \
+	-export-symbols-regex '^(plugin_|spank_plugin_version|slurm_spank_)'
+spank_spank_gpupod_la_LIBADD = -ldl
+
+spank_gpupod_step_la_SOURCES = \
+	spank/health.c spank/health.h \
+	spank/holdings.c spank/holdings.h \
+	spank/job.c spank/job.h \
+	spank/peers.c spank/peers.h \
+	spank/pyxis.c spank/pyxis.h \
+	spank/step.c spank/step.h \
+	spank/task.c spank/task.h
+spank_gpupod_step_la_LDFLAGS = $(PLUGIN_LDFLAGS) -export-symbols-regex '^gpupod_step_hooks$$'
+spank_gpupod_step_la_LIBADD = common/libnode.la
