@@ -1,0 +1,248 @@
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "cli/node_options.h"
+#include "common/apply.h"
+
+/* The variables by which a launcher tells a worker its place on the node. */
+struct launcher {
+	const char *rank;
+	const char *size;
+};
+
+/* torchrun comes first, since it may itself have been started by mpirun. */
+static const struct launcher launchers[] = {
+	{"LOCAL_RANK", "LOCAL_WORLD_SIZE"},
+	{"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+	{"MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE"},
+	{"MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
+};
+
+struct worker {
+	struct gp_cli_node target;
+	struct gp_options options;
+	unsigned rank;
+	unsigned count; /* 0 if the launcher does not say */
+};
+
+enum option_id {
+	BIND = 1 + GP_OPTION_BIND,
+	MAP = 1 + GP_OPTION_MAP,
+	VISIBLE = 1 + GP_OPTION_VISIBLE,
+	VERBOSE = 1 + GP_OPTION_VERBOSE,
+};
+
+static const char help[] = "Usage: gpupod exec [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+			   "Places one worker of a launcher that Slurm cannot see, and runs it:\n\n"
+			   "  torchrun --nproc-per-node=8 --no-python gpupod exec python train.py\n"
+			   "  mpirun --bind-to none gpupod exec ./app\n\n"
+			   "  --bind WHICH         socket, local or none, as --gpupod-bind\n"
+			   "  --map HOW            cyclic or block, as --gpupod-map\n"
+			   "  --visible WHICH      all, own or first, as --gpupod-visible\n"
+			   "  --verbose            print the worker's GPUs, CPUs, memory and "
+			   "NICs\n" GP_NODE_OPTIONS_HELP;
+
+static bool accept_option(void *context, int id, const char *value, struct gp_error *error)
+{
+	struct worker *const worker = context;
+
+	if (id > GP_OPTION_COUNT)
+		return gp_cli_node_accept(&worker->target, id, value, error);
+	return gp_options_set(&worker->options, (enum gp_option_id)(id - 1), value, error);
+}
+
+static const struct launcher *find_launcher(void)
+{
+	for (size_t i = 0; i < GP_LENGTH(launchers); i++) {
+		if (getenv(launchers[i].rank))
+			return &launchers[i];
+	}
+	return NULL;
+}
+
+static bool read_rank(const struct launcher *launcher, struct worker *worker,
+		      struct gp_error *error)
+{
+	const char *const size = getenv(launcher->size);
+
+	if (size && !gp_cli_parse_count(size, 1, GP_MAX_TASKS, &worker->count, error))
+		return gp_fail(error, "%s: %s", launcher->size, error->message);
+	return gp_cli_parse_count(getenv(launcher->rank), 0,
+				  (size ? worker->count : GP_MAX_TASKS) - 1, &worker->rank,
+				  error) ||
+	       gp_fail(error, "%s: %s", launcher->rank, error->message);
+}
+
+/* A worker's mask is then its own share, and no longer the set that all of them divide. */
+static bool launcher_has_bound(const cpu_set_t *own)
+{
+	cpu_set_t parent;
+
+	return getppid() > 1 && sched_getaffinity(getppid(), sizeof(parent), &parent) == 0 &&
+	       !CPU_EQUAL(own, &parent);
+}
+
+static bool plan_worker(const struct worker *worker, const struct gp_visible_gpus *visible,
+			struct gp_step *step, struct gp_task *task, struct gp_error *error)
+{
+	step->task_count = worker->count ? worker->count : MAX(visible->count, worker->rank + 1);
+	step->gpus = visible->gpus;
+	step->bind = worker->options.bind;
+
+	struct gp_task *const tasks = calloc(step->task_count, sizeof(*tasks));
+	gp_mask *const gpus = calloc(step->task_count, sizeof(*gpus));
+
+	/* The user may have put CUDA_VISIBLE_DEVICES in any order. */
+	if (gpus && step->task_count >= visible->count) {
+		for (unsigned i = 0; i < step->task_count; i++)
+			gpus[i] = gp_bit(visible->order[gp_map_rank(
+				worker->options.map, i, step->task_count, visible->count)]);
+		step->task_gpus = gpus;
+	}
+
+	const bool good =
+		tasks && gpus && gp_plan(&worker->target.node->machine, step, tasks, error);
+	if (good)
+		*task = tasks[worker->rank];
+	else if (!tasks || !gpus)
+		gp_fail_memory(error);
+	step->task_gpus = NULL;
+	free(tasks);
+	free(gpus);
+	return good;
+}
+
+static bool set_variable(void *context, const char *name, const char *value)
+{
+	(void)context;
+	return (value ? setenv(name, value, 1) : unsetenv(name)) == 0;
+}
+
+static void say(void *worker, const char *line)
+{
+	struct gp_error numbered;
+
+	gp_fail(&numbered, "worker %u: %s", ((const struct worker *)worker)->rank, line);
+	gp_cli_say(numbered.message);
+}
+
+static bool place(struct worker *worker, struct gp_error *error)
+{
+	const struct gp_node *const node = worker->target.node;
+	struct gp_visible_gpus visible;
+	struct gp_step step = {0};
+	struct gp_driver driver;
+	struct gp_task task;
+	struct gp_user user;
+
+	if (node->source == GP_NODE_LIVE)
+		sched_getaffinity(0, sizeof(step.cpus), &step.cpus);
+	else
+		gp_machine_cpus(&node->machine, gp_mask_below(GP_MAX_DOMAINS), &step.cpus);
+	gp_driver_read(node, &driver);
+	if (!gp_visible_find(node, &driver, getenv("CUDA_VISIBLE_DEVICES"), &visible, error) ||
+	    !plan_worker(worker, &visible, &step, &task, error) ||
+	    !gp_user_read(&user, environ, &node->root, error))
+		return false;
+	if (!gp_node_follow_user(worker->target.node, &user, error)) {
+		gp_user_free(&user);
+		return false;
+	}
+
+	const struct gp_export_context context = {
+		.node = node,
+		.site = &worker->target.config.env,
+		.user = &user,
+		.job_nodes = gp_environment_number(environ, "SLURM_JOB_NUM_NODES"),
+	};
+	const struct gp_application application = {
+		.context = &context,
+		.options = &worker->options,
+		.visible = &visible,
+		.step_gpus = visible.gpus,
+		.keep_cpus = node->source == GP_NODE_LIVE && launcher_has_bound(&step.cpus),
+		.keep_memory = getenv("SLURM_MEM_BIND"),
+		.editor = &(struct gp_environment_editor){.set = set_variable, .context = worker},
+		.say = say,
+	};
+	struct gp_vars vars = {0};
+
+	if (application.keep_cpus && worker->rank == 0 && worker->options.bind != GP_BIND_NONE)
+		gp_cli_say("the launcher has bound the workers, so their masks stay; "
+			   "give mpirun '--bind-to none' to put each beside its GPU");
+	if (getenv(GP_PLUGSTACK_VARIABLE))
+		gp_vars_set(&vars, GP_PLUGSTACK_VARIABLE, getenv(GP_PLUGSTACK_VARIABLE),
+			    GP_FROM_GPUPOD);
+	gp_apply(&application, &task, &vars);
+	gp_vars_free(&vars);
+	gp_user_free(&user);
+	return true;
+}
+
+/* Bad input is refused. A node that cannot be read only costs the placement. */
+static bool prepare(struct worker *worker, struct gp_error *error)
+{
+	const struct launcher *const launcher = find_launcher();
+	const struct gp_cli_node *const target = &worker->target;
+
+	if (!gp_options_read(&worker->options, environ, error))
+		return false;
+	if (worker->options.enabled == GP_OFF)
+		return true;
+	/* A task of srun's own has been placed by the plugin. */
+	if (!launcher)
+		return getenv("GPUPOD_GPUS") ||
+		       gp_fail(error,
+			       "exec needs a launcher's local rank: neither LOCAL_RANK nor an "
+			       "MPI's, such as OMPI_COMM_WORLD_LOCAL_RANK, is set");
+	if (!read_rank(launcher, worker, error))
+		return false;
+
+	const bool opened = gp_cli_node_open(&worker->target, error);
+	if (!opened &&
+	    (target->config_path || target->topology || target->profile || target->nccl_topology))
+		return false;
+	if (!opened || !place(worker, error)) {
+		gp_fail(error, "runs as it was started: %s", error->message);
+		say(worker, error->message);
+	}
+	return true;
+}
+
+enum gp_exit gp_cli_exec(int argc, char *argv[])
+{
+	static const struct option options[] = {
+		{"bind", required_argument, NULL, BIND},
+		{"map", required_argument, NULL, MAP},
+		{"visible", required_argument, NULL, VISIBLE},
+		{"verbose", no_argument, NULL, VERBOSE},
+		GP_NODE_OPTIONS,
+		{0},
+	};
+	static const struct gp_cli_syntax syntax = {
+		.help = help,
+		.options = options,
+		.takes_operands = true,
+		.accept = accept_option,
+	};
+	struct worker worker = {0};
+	struct gp_error error;
+	enum gp_exit status;
+
+	if (!gp_cli_parse(argc, argv, &syntax, &worker, &status))
+		return status;
+	if (optind == argc)
+		return gp_cli_refuse("exec needs a program to run");
+
+	char **const program = argv + optind;
+	if (prepare(&worker, &error)) {
+		execvp(program[0], program);
+		gp_fail(&error, "cannot run %s: %s", program[0], strerror(errno));
+	}
+	gp_cli_node_close(&worker.target);
+	return gp_cli_refuse("%s", error.message);
+}

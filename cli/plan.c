@@ -1,0 +1,219 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/node_options.h"
+#include "cli/plan_report.h"
+#include "cli/svg.h"
+#include "common/cpulist.h"
+
+enum format {
+	FORMAT_TABLE,
+	FORMAT_JSON,
+	FORMAT_SVG,
+};
+
+struct settings {
+	struct gp_cli_node target;
+	struct gp_options options;
+	struct gp_step step;
+	gp_mask task_gpus[GP_MAX_TASKS];
+	unsigned bound_tasks;
+	unsigned job_nodes;
+	enum format format;
+};
+
+enum option_id {
+	NTASKS = 1,
+	GPUS,
+	CPUS,
+	CPUS_PER_TASK,
+	TASK_GPUS,
+	NODES,
+	BIND,
+	MAP,
+	JSON,
+	SVG,
+};
+
+static const char help[] =
+	"Usage: gpupod plan --ntasks N [OPTION]...\n"
+	"Shows what the SPANK plugin gives each task of a step on one node.\n\n"
+	"  --ntasks N           the step's tasks on this node\n"
+	"  --gpus 0,1,4         the GPUs that it holds, numbered in PCI order (default: all)\n"
+	"  --cpus 0-31,64-95    the CPUs that it holds (default: all)\n"
+	"  --cpus-per-task C    as srun's option\n"
+	"  --task-gpus 0,0,1,1  Slurm's own binding: a GPU for each task\n"
+	"  --nodes N            the job's node count (default: 2)\n"
+	"  --bind WHICH         socket, local or none, as --gpupod-bind\n"
+	"  --map HOW            cyclic or block, as --gpupod-map\n" GP_NODE_OPTIONS_HELP
+	"  --json               print JSON\n"
+	"  --svg                draw the node and its tasks\n";
+
+static const struct option options[] = {
+	{"ntasks", required_argument, NULL, NTASKS},
+	{"gpus", required_argument, NULL, GPUS},
+	{"cpus", required_argument, NULL, CPUS},
+	{"cpus-per-task", required_argument, NULL, CPUS_PER_TASK},
+	{"task-gpus", required_argument, NULL, TASK_GPUS},
+	{"nodes", required_argument, NULL, NODES},
+	{"bind", required_argument, NULL, BIND},
+	{"map", required_argument, NULL, MAP},
+	{"json", no_argument, NULL, JSON},
+	{"svg", no_argument, NULL, SVG},
+	GP_NODE_OPTIONS,
+	{0},
+};
+
+static bool accept_gpus(gp_mask *gpus, const char *list, struct gp_error *error)
+{
+	cpu_set_t numbers;
+
+	if (!gp_cpulist_parse(list, &numbers, error))
+		return false;
+	*gpus = 0;
+	for (unsigned i = 0; i < CPU_SETSIZE; i++) {
+		if (!CPU_ISSET(i, &numbers))
+			continue;
+		if (i >= GP_MAX_GPUS)
+			return gp_fail(error, "there is no GPU %u", i);
+		*gpus |= gp_bit(i);
+	}
+	return true;
+}
+
+static bool accept_task_gpus(struct settings *settings, const char *list, struct gp_error *error)
+{
+	struct gp_span item;
+	uint64_t gpu;
+
+	settings->step.task_gpus = settings->task_gpus;
+	for (settings->bound_tasks = 0; gp_list_next(&list, &item); settings->bound_tasks++) {
+		if (settings->bound_tasks == GP_MAX_TASKS)
+			return gp_fail(error, "more than the limit of %d tasks", GP_MAX_TASKS);
+		if (!gp_parse_number(item, 0, GP_MAX_GPUS - 1, &gpu, error))
+			return false;
+		settings->task_gpus[settings->bound_tasks] = gp_bit((unsigned)gpu);
+	}
+	return true;
+}
+
+static bool accept_format(struct settings *settings, enum format format, struct gp_error *error)
+{
+	if (settings->format != FORMAT_TABLE && settings->format != format)
+		return gp_fail(error, "give only one of --json and --svg");
+	settings->format = format;
+	return true;
+}
+
+static bool accept_option(void *context, int id, const char *value, struct gp_error *error)
+{
+	struct settings *const settings = context;
+	struct gp_step *const step = &settings->step;
+
+	switch (id) {
+	case NTASKS:
+		return gp_cli_parse_count(value, 1, GP_MAX_TASKS, &step->task_count, error);
+	case GPUS:
+		return accept_gpus(&step->gpus, value, error);
+	case CPUS:
+		return gp_cpulist_parse(value, &step->cpus, error);
+	case CPUS_PER_TASK:
+		return gp_cli_parse_count(value, 1, GP_MAX_CPUS, &step->cpus_per_task, error);
+	case TASK_GPUS:
+		return accept_task_gpus(settings, value, error);
+	case NODES:
+		return gp_cli_parse_count(value, 1, INT32_MAX, &settings->job_nodes, error);
+	case BIND:
+		return gp_options_set(&settings->options, GP_OPTION_BIND, value, error);
+	case MAP:
+		return gp_options_set(&settings->options, GP_OPTION_MAP, value, error);
+	case JSON:
+		return accept_format(settings, FORMAT_JSON, error);
+	case SVG:
+		return accept_format(settings, FORMAT_SVG, error);
+	default:
+		return gp_cli_node_accept(&settings->target, id, value, error);
+	}
+}
+
+static bool complete_step(struct settings *settings, struct gp_error *error)
+{
+	const struct gp_machine *const machine = &settings->target.node->machine;
+	struct gp_step *const step = &settings->step;
+	cpu_set_t all;
+
+	gp_machine_cpus(machine, gp_mask_below(machine->domain_count), &all);
+	for (unsigned cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (CPU_ISSET(cpu, &step->cpus) && !CPU_ISSET(cpu, &all))
+			return gp_fail(error, "--cpus: the node has no CPU %u", cpu);
+	}
+	if (CPU_COUNT(&step->cpus) == 0)
+		step->cpus = all;
+	if (!step->gpus)
+		step->gpus = gp_mask_below(machine->gpu_count);
+	step->bind = settings->options.bind;
+	step->map = settings->options.map;
+	return true;
+}
+
+static bool print_plan(const struct settings *settings, const struct gp_task tasks[],
+		       struct gp_error *error)
+{
+	struct gp_node *const node = settings->target.node;
+	const unsigned count = settings->step.task_count;
+	struct gp_user user;
+
+	if (!gp_user_read(&user, environ, &node->root, error))
+		return false;
+
+	const struct gp_export_context context = {
+		.node = node,
+		.site = &settings->target.config.env,
+		.user = &user,
+		.job_nodes = settings->job_nodes,
+	};
+	const bool good = gp_node_follow_user(node, &user, error) &&
+			  (settings->format == FORMAT_SVG
+				   ? gp_svg_print(node, tasks, count, error)
+				   : gp_plan_report_print(&context, tasks, count,
+							  settings->format == FORMAT_JSON, error));
+
+	if (good && gp_exports_warning(&context))
+		gp_cli_say(gp_exports_warning(&context));
+	gp_user_free(&user);
+	return good;
+}
+
+enum gp_exit gp_cli_plan(int argc, char *argv[])
+{
+	static const struct gp_cli_syntax syntax = {
+		.help = help,
+		.options = options,
+		.accept = accept_option,
+	};
+	struct settings settings = {.job_nodes = 2};
+	const struct gp_step *const step = &settings.step;
+	struct gp_error error;
+	enum gp_exit status;
+
+	if (!gp_cli_parse(argc, argv, &syntax, &settings, &status))
+		return status;
+	if (step->task_count == 0)
+		return gp_cli_refuse("plan needs --ntasks, the number of tasks on the node");
+	if (step->task_gpus && settings.bound_tasks != step->task_count)
+		return gp_cli_refuse("--task-gpus names %u GPUs for %u tasks", settings.bound_tasks,
+				     step->task_count);
+
+	struct gp_task *const tasks = calloc(step->task_count, sizeof(*tasks));
+	const bool good = (tasks || gp_fail_memory(&error)) &&
+			  gp_options_read(&settings.options, environ, &error) &&
+			  gp_cli_node_open(&settings.target, &error) &&
+			  complete_step(&settings, &error) &&
+			  gp_plan(&settings.target.node->machine, step, tasks, &error) &&
+			  print_plan(&settings, tasks, &error);
+
+	free(tasks);
+	gp_cli_node_close(&settings.target);
+	return good ? GP_EXIT_FINE : gp_cli_refuse("%s", error.message);
+}

@@ -1,0 +1,242 @@
+#include "cli/verify/leader.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/verify/meeting.h"
+#include "cli/verify/verdict.h"
+#include "cli/verify/watchdog.h"
+#include "cli/verify/wire.h"
+
+/* Other traffic can make a sound rail look slow once, but hardly every time. */
+#define MEASUREMENTS 4
+
+struct leader {
+	struct gp_worker *worker;
+	const struct gp_verify_settings *settings;
+	struct gp_ring *ring;
+	int *fds; /* to each member; -1 for itself and the silent */
+};
+
+static void GP_PRINTF(2, 3) show_progress(const struct leader *leader, const char *format, ...)
+{
+	va_list arguments;
+	char line[256];
+
+	if (leader->settings->quiet)
+		return;
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	fprintf(stderr, "verify: %s\n", line);
+}
+
+static void drop(struct leader *leader, unsigned index, double limit_s)
+{
+	struct gp_member *const member = &leader->ring->members[index];
+
+	if (errno == ETIMEDOUT)
+		snprintf(member->silence, sizeof(member->silence), "it gave no answer within %g s",
+			 limit_s);
+	else
+		snprintf(member->silence, sizeof(member->silence),
+			 "its task ended during the test");
+	close(leader->fds[index]);
+	leader->fds[index] = -1;
+}
+
+/* A node outside the ring is told of neighbours without rails. */
+static const struct gp_node_state *state_of(const struct gp_member *neighbour)
+{
+	static const struct gp_node_state no_rails;
+
+	return neighbour ? &neighbour->state : &no_rails;
+}
+
+static bool send_order(int fd, const struct gp_order *order, const struct gp_member *member,
+		       double deadline)
+{
+	const size_t size = sizeof(member->state);
+
+	return gp_wire_send(fd, order, sizeof(*order), deadline) &&
+	       (order->action != GP_CONNECT_RAILS ||
+		(gp_wire_send(fd, state_of(member->previous), size, deadline) &&
+		 gp_wire_send(fd, state_of(member->next), size, deadline)));
+}
+
+static void collect_answers(struct leader *leader, double limit_s, double deadline)
+{
+	for (unsigned i = 1; i < leader->ring->count; i++) {
+		struct gp_node_state answer;
+
+		if (leader->fds[i] < 0)
+			continue;
+		if (gp_wire_receive(leader->fds[i], &answer, sizeof(answer), deadline)) {
+			gp_node_state_clean(&answer);
+			leader->ring->members[i].state = answer;
+		} else {
+			drop(leader, i, limit_s);
+		}
+	}
+}
+
+/* Has all nodes carry out an order at once, and returns when all have or the time is up. */
+static void conduct(struct leader *leader, struct gp_order order)
+{
+	struct gp_member *const members = leader->ring->members;
+	const double limit = gp_order_limit(leader->settings, order.action);
+	const double deadline = gp_now() + limit;
+	struct gp_order theirs = order;
+
+	for (unsigned i = 1; i < leader->ring->count; i++) {
+		theirs.nccl.first_rank += members[i - 1].state.nccl.gpu_count;
+		if (leader->fds[i] >= 0 &&
+		    !send_order(leader->fds[i], &theirs, &members[i], deadline))
+			drop(leader, i, limit);
+	}
+	gp_worker_act(leader->worker, &order, state_of(members->previous), state_of(members->next));
+	members->state = leader->worker->state;
+	if (order.action != GP_FINISH)
+		collect_answers(leader, limit, deadline);
+}
+
+/* The rails, by index, of which some link has the status. */
+static gp_mask rails_with(const struct gp_ring *ring, enum gp_link_status status)
+{
+	gp_mask rails = 0;
+
+	for (unsigned i = 0; i < ring->count; i++) {
+		for (unsigned rail = 0; rail < ring->members[i].state.rail_count; rail++) {
+			if (gp_link_from(ring, &ring->members[i], rail).status == status)
+				rails |= gp_bit(rail);
+		}
+	}
+	return rails;
+}
+
+/* One rail at a time, since a node's rails share its memory and its PCIe links. */
+static bool measure_rails(struct leader *leader)
+{
+	gp_mask rails = rails_with(leader->ring, GP_LINK_UNTESTED);
+
+	for (unsigned pass = 0; pass < MEASUREMENTS && rails; pass++) {
+		unsigned done = 0;
+
+		gp_for_each_bit (rail, rails) {
+			show_progress(leader, "measuring %srail %u of %u%s", pass ? "slow " : "",
+				      ++done, gp_mask_count(rails), pass ? " again" : "");
+			conduct(leader, (struct gp_order){.action = GP_MEASURE_RAIL, .rail = rail});
+		}
+		if (!gp_ring_set_speeds(leader->ring, leader->settings))
+			return false;
+		rails = rails_with(leader->ring, GP_LINK_SLOW);
+	}
+	return true;
+}
+
+static bool test_rails(struct leader *leader)
+{
+	if (leader->ring->count < 2)
+		return true;
+	show_progress(leader, "opening the rails");
+	conduct(leader, (struct gp_order){.action = GP_OPEN_RAILS});
+
+	const unsigned ring_size = gp_ring_form(leader->ring);
+	if (ring_size < 2)
+		return true;
+	show_progress(leader, "connecting a ring of %u nodes", ring_size);
+	conduct(leader, (struct gp_order){.action = GP_CONNECT_RAILS});
+	show_progress(leader, "writing once on every rail");
+	conduct(leader, (struct gp_order){.action = GP_PROBE_RAILS});
+	if (!measure_rails(leader))
+		return false;
+	show_progress(leader, "comparing the data");
+	conduct(leader, (struct gp_order){.action = GP_COMPARE_DATA});
+	return true;
+}
+
+static void run_allreduce(struct leader *leader)
+{
+	const struct gp_ring *const ring = leader->ring;
+	struct gp_order order = {.action = GP_RUN_NCCL, .nccl.mib = leader->settings->nccl_mib};
+
+	show_progress(leader, "starting NCCL");
+	conduct(leader, (struct gp_order){.action = GP_START_NCCL});
+	for (unsigned i = 0; i < ring->count; i++) {
+		const struct gp_member *const member = &ring->members[i];
+
+		if (!gp_member_is_heard(member) || member->state.nccl.stage != GP_NCCL_READY)
+			return;
+		order.nccl.rank_count += member->state.nccl.gpu_count;
+	}
+	if (order.nccl.rank_count < 2)
+		return;
+	order.nccl.id = ring->members[0].state.nccl.id;
+	show_progress(leader, "running an all-reduce on %u GPUs", order.nccl.rank_count);
+	conduct(leader, order);
+}
+
+/* On a fabric with a fault NCCL would only hang until the time limit. */
+static bool test_nccl(struct leader *leader)
+{
+	struct gp_verdict so_far;
+
+	if (!gp_verdict_reach(leader->ring, &so_far))
+		return false;
+	free(so_far.faults);
+	if (leader->settings->nccl && so_far.status != GP_RESULT_FAIL)
+		run_allreduce(leader);
+	return true;
+}
+
+static bool meet(struct leader *leader, struct gp_error *error)
+{
+	const struct gp_slurm_step *const step = leader->worker->step;
+
+	if (step->node_count > 1)
+		show_progress(leader, "waiting for %u nodes", step->node_count);
+	if (!gp_meeting_host(step, leader->settings, leader->fds, error))
+		return false;
+	for (unsigned i = 0; i < step->node_count; i++) {
+		struct gp_member *const member = &leader->ring->members[i];
+
+		member->name = step->names[i];
+		if (i > 0 && leader->fds[i] < 0)
+			snprintf(member->silence, sizeof(member->silence),
+				 "it did not join within %u s", leader->settings->timeout_s);
+	}
+	return true;
+}
+
+static bool lead(struct leader *leader, struct gp_error *error)
+{
+	const bool met = meet(leader, error);
+
+	gp_watchdog_disarm();
+	if (!met)
+		return false;
+
+	const bool tested = test_rails(leader) && test_nccl(leader);
+	conduct(leader, (struct gp_order){.action = GP_FINISH});
+	for (unsigned i = 0; i < leader->ring->count; i++) {
+		if (leader->fds[i] >= 0)
+			close(leader->fds[i]);
+	}
+	return tested || gp_fail_memory(error);
+}
+
+bool gp_lead(struct gp_worker *worker, struct gp_ring *ring, struct gp_error *error)
+{
+	const unsigned count = worker->step->node_count;
+	int *const fds = calloc(count, sizeof(*fds));
+	struct leader leader = {worker, worker->settings, ring, fds};
+
+	*ring = (struct gp_ring){.members = calloc(count, sizeof(*ring->members)), .count = count};
+
+	const bool done = fds && ring->members ? lead(&leader, error) : gp_fail_memory(error);
+	free(fds);
+	return done;
+}

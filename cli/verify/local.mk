@@ -1,0 +1,27 @@
+# What is pure, and so has unit tests.
+verdict_sources = \
+	cli/nccl/log.c cli/nccl/log.h \
+	cli/nccl/protocol.h \
+	cli/verify/pattern.c cli/verify/pattern.h \
+	cli/verify/records.c cli/verify/records.h \
+	cli/verify/ring.c cli/verify/ring.h \
+	cli/verify/settings.h \
+	cli/verify/verdict.c cli/verify/verdict.h
+
+pkglibexec_PROGRAMS += cli/verify/gpupod-verify
+cli_verify_gpupod_verify_SOURCES = $(verdict_sources) \
+	cli/verify/allreduce.c cli/verify/allreduce.h \
+	cli/verify/leader.c cli/verify/leader.h \
+	cli/verify/main.c \
+	cli/verify/meeting.c cli/verify/meeting.h \
+	cli/verify/path.c cli/verify/path.h \
+	cli/verify/print.h \
+	cli/verify/print_json.c \
+	cli/verify/print_table.c \
+	cli/verify/rail.c cli/verify/rail.h \
+	cli/verify/step.c cli/verify/step.h \
+	cli/verify/watchdog.c cli/verify/watchdog.h \
+	cli/verify/wire.c cli/verify/wire.h \
+	cli/verify/worker.c cli/verify/worker.h \
+	cli/verify/writes.c cli/verify/writes.h
+cli_verify_gpupod_verify_LDADD = cli/libcli.la common/libnode.la $(SLURM_LIBS)

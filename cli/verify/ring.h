@@ -1,0 +1,58 @@
+/* All that the first node has heard, and what it means. These functions are pure. */
+#ifndef GPUPOD_VERIFY_RING_H
+#define GPUPOD_VERIFY_RING_H
+
+#include "cli/verify/records.h"
+#include "cli/verify/settings.h"
+
+/* The nodes that have rails form a ring, in which each writes to the next. */
+struct gp_member {
+	const char *name;
+	char silence[128]; /* why it is no longer heard from; empty while it is */
+	const struct gp_member *previous;
+	const struct gp_member *next; /* NULL if it is not in a ring */
+	struct gp_node_state state;
+};
+
+struct gp_ring {
+	struct gp_member *members;
+	unsigned count;
+	double median_gbps;
+	double least_gbps; /* below which a link is slow */
+};
+
+/* A link is one rail's way from a node to the next. From best to worst: */
+enum gp_link_status {
+	GP_LINK_OK,
+	GP_LINK_UNTESTED, /* an end of it is absent or not open */
+	GP_LINK_SLOW,
+	GP_LINK_CORRUPT,
+	GP_LINK_DEAD,
+};
+
+struct gp_link {
+	enum gp_link_status status;
+	const struct gp_member *node;
+	unsigned index; /* of the rail on that node */
+	const struct gp_rail_state *rail;
+	const struct gp_rail_state *peer_rail; /* on the next node, or NULL */
+};
+
+bool gp_member_is_heard(const struct gp_member *member);
+
+/* Joins the members that have rails into a ring, if there are two. Returns their number. */
+unsigned gp_ring_form(struct gp_ring *ring);
+
+/* Sets the two speeds from the measurements so far. False means that memory ran out. */
+bool gp_ring_set_speeds(struct gp_ring *ring, const struct gp_verify_settings *settings);
+
+struct gp_link gp_link_from(const struct gp_ring *ring, const struct gp_member *node,
+			    unsigned rail);
+
+/* The neighbouring links of the same rail. Where there is none, it is untested and has no node. */
+struct gp_link gp_link_before(const struct gp_ring *ring, struct gp_link link);
+struct gp_link gp_link_after(const struct gp_ring *ring, struct gp_link link);
+
+const char *gp_link_status_name(enum gp_link_status status);
+
+#endif

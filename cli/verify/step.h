@@ -1,0 +1,28 @@
+/* The Slurm step that this task belongs to. */
+#ifndef GPUPOD_VERIFY_STEP_H
+#define GPUPOD_VERIFY_STEP_H
+
+#include <netdb.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+struct gp_slurm_step {
+	uint32_t job_id;
+	uint32_t step_id;
+	unsigned node_count;
+	unsigned own_index;
+	char **names; /* of the nodes, as Slurm knows them */
+};
+
+/* Whether another task does the work on this node. */
+bool gp_slurm_task_is_spare(void);
+
+/* Reads srun's variables. Pass the step to gp_slurm_step_free() whatever the result. */
+bool gp_slurm_step_read(struct gp_slurm_step *step, struct gp_error *error);
+void gp_slurm_step_free(struct gp_slurm_step *step);
+
+/* Where Slurm reaches a node, with the given TCP port. The caller calls freeaddrinfo(). */
+struct addrinfo *gp_slurm_node_address(const char *name, uint32_t port, struct gp_error *error);
+
+#endif
