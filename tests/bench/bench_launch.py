@@ -1,0 +1,126 @@
+"""What gpupod costs a step, on a generated DGX H100 that a private mount namespace shows as this machine."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import machines
+from harness.bench import idle_plugin, instructions, program, report, side_by_side
+from harness.cluster import Cluster, Nodes
+from harness.live import fabric_manager
+from harness.paths import CAPTURES, PREFIX
+
+STEP = {
+    "PATH": os.defpath,
+    "SLURM_CONF": "/nonexistent/slurm.conf",
+    "SLURM_GPUS_ON_NODE": "8",
+    "SLURM_STEP_GPUS": "0,1,2,3,4,5,6,7",
+    "CUDA_VISIBLE_DEVICES": "0,1,2,3,4,5,6,7",
+    "SLURM_JOB_NUM_NODES": "2",
+    # A step in a batch job has about as many.
+    **{f"{owner}_VARIABLE_{number}": "value" for owner in ("SLURM", "LOGIN") for number in range(50)},
+}
+
+
+def run(command, env=STEP):
+    return subprocess.run(command, env=env, check=True, capture_output=True, text=True).stdout
+
+
+def pose_as(tree):
+    subprocess.run(["mount", "-t", "tmpfs", "tree", tree], check=True)
+    machines.write_capture(machines.build("dgx-h100"), tree)
+    for folder in ("sys/bus", "sys/class", "sys/devices", "sys/module", "proc/driver", "run"):
+        subprocess.run(["mount", "--bind", tree / folder, f"/{folder}"], check=True)
+
+
+def compare_step_work(step_work):
+    library = PREFIX / "lib/slurm/gpupod_step.so"
+    sides = {
+        "hwloc": [step_work, "hwloc"],
+        "gpupod": [step_work, "plugin", library],
+        "prepare": [step_work, "prepare", library],
+    }
+    times = [[float(run(command)) for command in sides.values()] for _ in range(100)]
+    hwloc, total, prepare = (statistics.median(each) * 1e3 for each in zip(*times))
+    task = (total - prepare) / 8
+    report("work per step", "ms", hwloc=hwloc, gpupod=total)
+    report("its parts", "ms", before_the_fork=prepare, each_task=task)
+    report("with the tasks side by side", "ms", hwloc=hwloc, gpupod=prepare + task)
+
+    def count(side, function):
+        return instructions(sides[side], f"--toggle-collect={function}", env=STEP)
+
+    ours = count("prepare", "prepare") + count("gpupod", "start_task")
+    report("work per step", "instructions", hwloc=count("hwloc", "hwloc_topology_load"), gpupod=ours)
+
+
+def instructions_before_exec(command, env):
+    """callgrind loses its count at an exec, so the program to run is one that does not exist."""
+    return instructions([*command[:-1], "/nonexistent"], env=env, check=False)
+
+
+def compare_exec():
+    worker = STEP | {"LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "8"}
+    sides = {
+        "hwloc_bind": ["hwloc-bind", "--disallowed", "numa:0", "--", "/bin/true"],
+        "gpupod": [PREFIX / "bin/gpupod", "exec", "/bin/true"],
+    }
+    times = side_by_side(200, *(lambda command=command: run(command, worker) for command in sides.values()))
+    report("exec", "ms", **{name: time * 1e3 for name, time in zip(sides, times)})
+    report("exec", "instructions", **{name: instructions_before_exec(command, worker) for name, command in sides.items()})
+
+
+def compare_srun():
+    node = Nodes(gpu_type="h100", cores_per_socket=56)
+    with (
+        Cluster(PREFIX, [node]) as gpupod,
+        Cluster(PREFIX, [node], files=idle_plugin()) as idle,
+        Cluster(PREFIX, [node], spank=False) as plain,
+    ):
+        # The network is checked only in a job of several nodes.
+        jobs = {cluster: cluster.submit("-N2 --exclusive --gres=gpu:8") for cluster in (gpupod, idle, plain)}
+        for cluster, job in jobs.items():
+            cluster.allocation(job)
+
+        def step(cluster, options=""):
+            return lambda: cluster.run(f"srun --jobid={jobs[cluster]} -N1 -n8 {options} /bin/true", check=True)
+
+        sides = {"gpupod": step(gpupod), "loaded_but_off": step(gpupod, "--gpupod=off"), "idle_spank_plugin": step(idle)}
+        *times, without = side_by_side(300, *sides.values(), step(plain))
+    for name, time in zip(sides, times):
+        report("srun -n8", "ms", **{name: time * 1e3}, plain=without * 1e3)
+
+
+def time_plan(step_work):
+    capture = CAPTURES / "hwloc/g4dn.metal.xml"
+    if not capture.exists():
+        print("plan: skipped, as g4dn.metal.xml is not in ../shared/topologies")
+        return
+    command = [step_work, "plan", capture]
+    seconds = statistics.median(float(run(command)) for _ in range(20))
+    count = instructions(command, "--toggle-collect=gp_plan", "--toggle-collect=gp_rails_*") // 2000
+    print(f"plan for 8 tasks on g4dn.metal.xml: {seconds * 1e6:.2f} us, {count:,} instructions")
+
+
+def main():
+    if os.geteuid() != 0:
+        sys.exit("launch: only root can stand a generated machine in for this one")
+    if sys.argv[1:] != ["--private"]:
+        os.execvp("unshare", ["unshare", "--mount", sys.executable, __file__, "--private"])
+    step_work = program("step_work")
+    with tempfile.TemporaryDirectory() as folder:
+        pose_as(Path(folder))
+        try:
+            with fabric_manager(Path(folder)):
+                time_plan(step_work)
+                compare_step_work(step_work)
+                compare_exec()
+                compare_srun()
+        finally:
+            subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+main()

@@ -1,0 +1,72 @@
+"""Shows both plugins at work on a private Slurm cluster of two replayed machines."""
+
+import argparse
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+
+from harness import machines
+from harness.cluster import slurm_release
+from harness.paths import PREFIX
+from harness.reference import PARTIAL_REQUEST, ReplayedPod
+
+COLUMNS = ["NODE", "TASK", "GPU", "NUMA", "CPUS", "NICS"]
+
+
+def show(pod: ReplayedPod, command: str) -> subprocess.CompletedProcess[str]:
+    result = pod.run(command)
+    print(f"$ {command}\n{result.stderr}{result.stdout}", end="")
+    return result
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    for row in rows:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
+
+
+def tour(pod: ReplayedPod) -> None:
+    print("\n1. Slurm alone would give this job 7 GPUs on one node and 1 on the other.\n")
+    if show(pod, PARTIAL_REQUEST).returncode == 0:
+        sys.exit("demo: that job should have been refused")
+
+    print("\n2. A job on whole nodes runs, with each task beside its GPU and its NIC.\n")
+    show(pod, "cat job.sh")
+    submission = show(pod, "sbatch job.sh")
+    submission.check_returncode()
+    report = pod.report(submission.stdout.split()[-1])
+    print(*report.notes, "", sep="\n")
+    if [len(row) for row in report.tasks] != [len(COLUMNS)] * pod.pod.count * pod.pod.gpus:
+        sys.exit(f"demo: not every task was placed: {report.tasks}")
+    print_table([COLUMNS, *report.tasks])
+    print("\nThe first task's variables:", *report.variables, sep="\n  ")
+
+
+def play(pod: ReplayedPod) -> None:
+    print(f"\nThis shell talks to the cluster, whose files are in {pod.dir}. Type exit to stop it.", flush=True)
+    env = {"TERM": os.environ.get("TERM", "dumb"), "PS1": "demo$ "}
+    subprocess.run(["bash", "--norc", "-i"], check=False, **pod.process_options(env))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./run demo", description=__doc__)
+    parser.add_argument("profile", nargs="?", default="dgx-a100", choices=machines.PROFILE_MACHINES)
+    parser.add_argument("--keep", action="store_true", help="then open a shell on the cluster, until you leave it")
+    arguments = parser.parse_args()
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+
+    name = machines.PROFILE_MACHINES[arguments.profile]
+    print("Starting a private Slurm {}.{:02} on loopback: munged, slurmctld and two slurmds.".format(*slurm_release()))
+    print(f"The nodes are replayed from a generated {name}: gpupod plans and exports, and binds nothing.")
+    with ReplayedPod(PREFIX, machines.build(name)) as pod:
+        tour(pod)
+        if arguments.keep:
+            play(pod)
+    print("\nThe cluster is stopped and its files are removed.")
+
+
+if __name__ == "__main__":
+    main()

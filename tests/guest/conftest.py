@@ -1,0 +1,85 @@
+"""Fixtures for tests on a real kernel. Guests boot once, when first needed.
+
+Their logs stay in build/guest/pod1 and pod2. With GPUPOD_KEEP_GUESTS=1 they stay up,
+for an hour from their boot, and the next such run installs its build in them.
+"""
+
+import contextlib
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import paths
+from harness.guest_cluster import GuestCluster
+
+
+@pytest.fixture(scope="session")
+def compile_program(tmp_path_factory):
+    """Compiles a C file, named from this folder, with the given options, and returns the result's path."""
+
+    def build(name, *options, compiler="gcc"):
+        output = tmp_path_factory.mktemp("programs") / Path(name).name
+        source = Path(__file__).parent / f"{name}.c"
+        subprocess.run([compiler, "-D_GNU_SOURCE", "-O1", "-Wall", "-o", output, source, *options], check=True)
+        return output
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def open_cluster(prefix, compile_program):
+    """Makes a context manager for a GuestCluster, whose guests live in the given folder."""
+    # The probe is static so that it starts quickly, and runs in an image that holds nothing else.
+    files = {"/usr/local/bin/probe": compile_program("probe", "-static")}
+    keep = os.environ.get("GPUPOD_KEEP_GUESTS") == "1"
+
+    @contextlib.contextmanager
+    def opened(folder, **options):
+        cluster = GuestCluster(paths.BUILD / folder, prefix, files, **options)
+        if not keep:
+            cluster.stop()
+        yield cluster
+        if not keep:
+            cluster.stop()
+
+    return opened
+
+
+@pytest.fixture(scope="session")
+def session_cluster(open_cluster):
+    with open_cluster("guest") as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster(session_cluster):
+    """cluster.start(Site(...), nodes) returns the guests. The test must leave them idle and undrained."""
+    yield session_cluster
+    session_cluster.settle()
+
+
+@pytest.fixture
+def guest(cluster):
+    """pod1, as a cluster of one node."""
+    return cluster.start()[0]
+
+
+@pytest.fixture
+def guests(cluster):
+    """pod1 and pod2, as one cluster."""
+    return cluster.start(nodes=2)
+
+
+@pytest.fixture
+def nvml(guest, compile_program):
+    """Makes a context manager in which pod1 has the stand-in NVML, with one of its faults."""
+
+    def installed(fault, *options):
+        built = compile_program("../harness/nvml", "-shared", "-fPIC", f"-DFAULT={fault}", *options)
+        guest.put({"/tmp/nvml.so": built})
+        library, forget = "/usr/lib/libnvidia-ml.so.1", "rm -f /run/gpupod/nvml"
+        return guest.changed(f"cp /tmp/nvml.so {library}; {forget}", f"rm {library}; {forget}")
+
+    return installed

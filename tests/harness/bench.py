@@ -1,0 +1,49 @@
+"""Measures two things side by side, and prints their ratio."""
+
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from .paths import BUILD, SOURCE
+
+
+def side_by_side(rounds: int, *sides: Callable[[], object]) -> list[float]:
+    """Each side's median time in seconds. They take turns at going first, so that noise hits all alike."""
+    times: list[list[float]] = [[] for _ in sides]
+    for turn in range(rounds):
+        for offset in range(len(sides)):
+            index = (turn + offset) % len(sides)
+            start = time.perf_counter()
+            sides[index]()
+            times[index].append(time.perf_counter() - start)
+    return [statistics.median(each) for each in times]
+
+
+def instructions(command: Sequence[object], *options: str, check: bool = True, **how: object) -> int:
+    """What the command and its children execute outside the kernel. `options` are callgrind's."""
+    with tempfile.TemporaryDirectory() as folder:
+        callgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={folder}/%p", *options]
+        result = subprocess.run([*callgrind, *map(str, command)], capture_output=True, text=True, check=check, **how)
+    return sum(map(int, re.findall(r"Collected : (\d+)", result.stderr)))
+
+
+def program(name: str) -> Path:
+    """Build tests/bench/`name`, which tests/bench/local.mk describes."""
+    subprocess.run(["make", "-s", "-C", BUILD, f"tests/bench/{name}"], check=True, stdout=subprocess.DEVNULL, cwd=SOURCE)
+    return BUILD / "tests/bench" / name
+
+
+def idle_plugin() -> dict[str, str]:
+    """A cluster's files that load tests/bench/idle_spank.c, an empty SPANK plugin."""
+    return {"plugstack.conf": f"required {program('idle_spank.so')}\n"}
+
+
+def report(what: str, unit: str, **sides: float) -> None:
+    """Print two figures, and the first over the second."""
+    (first, a), (second, b) = sides.items()
+    digits = 0 if min(a, b) >= 1000 else 2
+    print(f"{what}: {first} {a:,.{digits}f} {unit}, {second} {b:,.{digits}f} {unit}, ratio {a / b:.3f}", flush=True)

@@ -1,0 +1,10 @@
+"""Where the tests find the source, the build and what they have downloaded. `./run` sets the variables."""
+
+import os
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("GPUPOD_TEST_BUILD", SOURCE / "build"))
+PREFIX = (BUILD / "prefix").resolve()
+CAPTURES = SOURCE.parent / "shared/topologies"
+CACHE = Path(os.environ.get("GPUPOD_TEST_CACHE", BUILD / "cache"))

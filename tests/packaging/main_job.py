@@ -1,0 +1,20 @@
+"""Usage: main_job.py PREFIX PLUGIN-FOLDER. Fails unless what is installed there does the main job."""
+
+import json
+import sys
+from pathlib import Path
+
+from harness import machines
+from harness.reference import DGX_A100_PLACEMENT, PARTIAL_REQUEST, ReplayedPod
+
+prefix, plugins = map(Path, sys.argv[1:])
+with ReplayedPod(prefix, machines.build("dgx-a100"), plugin_dir=plugins) as pod:
+    refusal = pod.run(PARTIAL_REQUEST)
+    assert refusal.returncode and "gpupod" in refusal.stderr, refusal
+
+    report = pod.report(pod.submit(script=pod.script))
+    assert report.placement == DGX_A100_PLACEMENT, report
+    assert "GPUPOD_PROFILE=dgx-a100" in report.variables, report
+
+    plan = pod.run(f"{prefix}/bin/gpupod plan --ntasks 8 --json --topology {pod.dir}/machine", check=True)
+    assert [task["cpus"] for task in json.loads(plan.stdout)["tasks"]] == [task[4] for task in report.tasks[:8]]

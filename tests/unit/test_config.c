@@ -1,0 +1,186 @@
+#include "tests/unit/support.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "common/config.h"
+#include "common/ini.h"
+#include "common/text.h"
+
+#define POD_BUT_NODES                                                                              \
+	"[pod gpupod]\npartitions = gpu\ngpu_type = a100\ngpus_per_node = 8\ncpus_per_node = "     \
+	"256\n"
+#define POD POD_BUT_NODES "nodes = pod[01-18]\n"
+
+static struct gp_config parsed(const char *text)
+{
+	struct gp_config config;
+	struct gp_error error;
+
+	if (!gp_config_parse("f", text, strlen(text), &config, &error))
+		fail_msg("%s", error.message);
+	return config;
+}
+
+static void assert_refused(const char *text, size_t length, const char *message)
+{
+	struct gp_config config;
+	struct gp_error error;
+
+	assert_false(gp_config_parse("f", text, length, &config, &error));
+	assert_contains(error.message, message);
+	assert_null(config.pods);
+}
+
+static void defaults_fill_what_is_not_given(void **state)
+{
+	struct gp_config config = parsed(POD "memory_per_node =   ; unset\n");
+	const struct gp_pod *pod = &config.pods[0];
+
+	(void)state;
+	assert_int_equal(pod->memory_per_node, 0);
+	assert_false(pod->dedicated);
+	assert_true(pod->exclusive);
+	assert_int_equal(pod->partial_nodes, GP_PARTIAL_REJECT);
+	assert_int_equal(pod->unconstrained, GP_UNCONSTRAINED_ROUTE);
+	assert_int_equal(config.submit.mode, GP_MODE_ENFORCE);
+	assert_int_equal(config.submit.updates, GP_UPDATES_REFUSE);
+	assert_int_equal(config.node.by_default, GP_ON);
+	assert_int_equal(config.node.check, GP_CHECK_WARN);
+	gp_config_free(&config);
+}
+
+static void files_as_people_save_them_read_alike(void **state)
+{
+	static const char *const spellings[] = {
+		"[pod Big]\npartitions=a,b\nnodes=n[1-2],m\ngpu_type=h100\ngpus_per_node=8\n"
+		"cpus_per_node=224\npartial_nodes=warn\n[node]\ncheck=fail\n[env]\nMy_Var=a;b#c",
+		"\xef\xbb\xbf[POD  Big ] # pod\r\n\r\n  Partitions = a, b\r\n\tNODES = n[1-2] m ; "
+		"x\r\n"
+		"  gpu_type = h100 # y\r\n  gpus_per_node = 8 \r\n  cpus_per_node = 224\r\n"
+		"  # z\r\n  partial_nodes = WARN\r\n  [ Node ]\r\n  check = Fail\r\n[Env]\r\n"
+		"  My_Var = \"a;b#c\"\r\n",
+		"[pod Big]\rpartitions=a,b,\rnodes=n[1-2],m\rgpu_type=h100\rgpus_per_node=8\r"
+		"cpus_per_node=224\rpartial_nodes=warn\r[node]\rcheck=fail\r[env]\rMy_Var=a;b#c\r",
+	};
+
+	(void)state;
+	for (size_t i = 0; i < GP_LENGTH(spellings); i++) {
+		struct gp_config config = parsed(spellings[i]);
+
+		assert_int_equal(config.pod_count, 1);
+		assert_string_equal(config.pods[0].name, "Big");
+		assert_string_equal(config.pods[0].partitions, "a,b");
+		assert_string_equal(config.pods[0].nodes, "n[1-2],m");
+		assert_string_equal(config.pods[0].gpu_type, "h100");
+		assert_int_equal(config.pods[0].cpus_per_node, 224);
+		assert_int_equal(config.pods[0].partial_nodes, GP_PARTIAL_WARN);
+		assert_int_equal(config.node.check, GP_CHECK_FAIL);
+		assert_string_equal(gp_vars_find(&config.env, "My_Var")->value, "a;b#c");
+		gp_config_free(&config);
+	}
+}
+
+/* Every length around inih's buffer sizes, and then 2,000 and 20,000 names. */
+static void a_line_of_any_length_is_read_whole(void **state)
+{
+	struct gp_text nodes = {0};
+
+	(void)state;
+	gp_text_add(&nodes, "n");
+	for (unsigned round = 0; round < 902; round++) {
+		struct gp_text file = {0};
+
+		if (round < 900)
+			gp_text_add(&nodes, "x");
+		for (unsigned i = 0; round >= 900 && i < (round == 900 ? 2000 : 18000); i++)
+			gp_text_add(&nodes, ",node%05u", i);
+		gp_text_add(&file, POD_BUT_NODES "nodes = %s%s", nodes.data,
+			    round % 2 ? "\r\ndedicated = yes" : "");
+
+		struct gp_config config = parsed(file.data);
+		assert_string_equal(config.pods[0].nodes, nodes.data);
+		assert_int_equal(config.pods[0].dedicated, round % 2);
+		gp_config_free(&config);
+		gp_text_free(&file);
+	}
+	gp_text_free(&nodes);
+}
+
+static void errors_name_the_line_and_the_cause(void **state)
+{
+	static const char *const cases[][2] = {
+		{POD "exclusiv = no", "f:7: unknown key 'exclusiv'; did you mean 'exclusive'?"},
+		{"[submit]\nbind = local",
+		 "f:2: unknown key 'bind'; this section takes mode, updates, exempt_users"},
+		{POD "gpus_per_node = 4", "f:7: gpus_per_node is given twice"},
+		{POD "memory_per_node = 2T", "f:7: memory_per_node: '2T' is not a whole number"},
+		{POD "partial_nodes = no", "'no' is not reject, complete or warn"},
+		{POD "nic_gres = efa", "f:1: pod gpupod: nic_gres needs nics_per_node"},
+		{POD POD, "f:7: pod gpupod is already defined on line 1"},
+		{POD "[pod other]\n", "f:7: pod other: partitions is missing"},
+		{POD_BUT_NODES, "f:1: pod gpupod: nodes is missing"},
+		{POD_BUT_NODES "nodes = \"a\"", "f:6: nodes: \" cannot be part of a name"},
+		{POD_BUT_NODES "nodes = a\xc2\xa0", "non-ASCII"},
+		{"[pod]", "f:1: a pod needs its node feature"},
+		{"[pod a|b]", "f:1: 'a|b' is not the name of one node feature"},
+		{"\n[nodes]", "f:2: unknown section [nodes]"},
+		{"[node]\n[submit\nmode = audit", "f:2: expected 'key = value' or '[section]'"},
+		{"[node] check = fail", "f:1: expected"},
+		{"[node]\r\n\r\ncheck", "f:3: expected"},
+		{"mode = audit", "f:1: 'mode' stands before any [section]"},
+		{"[env]\nexport A = 1", "f:2: 'export A' is not a variable's name"},
+		{"[pod aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa]", "at most 48"},
+	};
+
+	(void)state;
+	for (size_t i = 0; i < GP_LENGTH(cases); i++)
+		assert_refused(cases[i][0], strlen(cases[i][0]), cases[i][1]);
+	assert_refused("\xff\xfe[\0n\0", 6, "UTF-16");
+}
+
+static void input_past_a_limit_is_refused(void **state)
+{
+	struct gp_text file = {0};
+
+	(void)state;
+	for (unsigned i = 0; i <= GP_MAX_PODS; i++)
+		gp_text_add(&file, "[pod p%u]\n", i);
+	assert_refused(file.data, file.length, "f:65: more than the limit of 64 pods");
+	gp_text_free(&file);
+
+	gp_text_add(&file, "[env]\n");
+	for (unsigned i = 0; i <= GP_MAX_FILE_VARS; i++)
+		gp_text_add(&file, "V%u = 1\n", i);
+	assert_refused(file.data, file.length, "limit of 1024 variables");
+	gp_text_add(&file, "%*s", GP_INI_MAX_BYTES, "");
+	assert_refused(file.data, file.length, "larger than the limit");
+	gp_text_free(&file);
+}
+
+static void only_a_missing_file_gives_enoent(void **state)
+{
+	struct gp_config config;
+	struct gp_error error;
+
+	(void)state;
+	assert_false(gp_config_load("/nonexistent/gpupod.conf", &config, &error));
+	assert_int_equal(errno, ENOENT);
+	assert_false(gp_config_load("/dev/zero", &config, &error));
+	assert_int_not_equal(errno, ENOENT);
+	assert_contains(error.message, "not a regular file");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(defaults_fill_what_is_not_given),
+		cmocka_unit_test(files_as_people_save_them_read_alike),
+		cmocka_unit_test(a_line_of_any_length_is_read_whole),
+		cmocka_unit_test(errors_name_the_line_and_the_cause),
+		cmocka_unit_test(input_past_a_limit_is_refused),
+		cmocka_unit_test(only_a_missing_file_gives_enoent),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
