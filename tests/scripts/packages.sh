@@ -61,11 +61,13 @@ HOST_TEST_PACKAGES=(
 BENCH_PACKAGES=(
 	valgrind
 )
+# clang-tidy reads the tests too, so it needs their headers.
 LINT_PACKAGES=(
 	"${BUILD_PACKAGES[@]}"
 	clang-format
 	clang-tidy
 	git
+	libopenmpi-dev
 	python3-pytest
 	shellcheck
 )
