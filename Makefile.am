@@ -24,6 +24,7 @@ CLEANFILES = $(EXTRA_PROGRAMS)
 EXTRA_DIST = README.md
 
 include common/local.mk
+include cluster/local.mk
 include job_submit/local.mk
 include spank/local.mk
 include cli/local.mk

@@ -15,18 +15,21 @@
 	{                                                                                          \
 		__VA_ARGS__, NULL                                                                  \
 	}
-#define POD(field, kind) .key = #field, .type = (kind), .offset = offsetof(struct gp_pod, field)
+#define POD(field, kind)                                                                           \
+	.key = #field, .type = (kind), .offset = offsetof(struct gp_pod_config, field)
 #define SUBMIT(field, kind)                                                                        \
 	.key = #field, .type = (kind), .offset = offsetof(struct gp_submit_config, field)
 #define NODE(name, field, kind)                                                                    \
 	.key = (name), .type = (kind), .offset = offsetof(struct gp_node_config, field)
 
+#define POD_MODE_ROW 0
 static const struct gp_setting pod_keys[] = {
-	{POD(partitions, GP_SETTING_LIST), .required = true},
-	{POD(nodes, GP_SETTING_LIST), .required = true},
-	{POD(gpu_type, GP_SETTING_NAME), .required = true},
-	{POD(gpus_per_node, GP_SETTING_NUMBER), .required = true, .most = 1024},
-	{POD(cpus_per_node, GP_SETTING_NUMBER), .required = true, .most = 65533},
+	{POD(mode, GP_SETTING_KEYWORD), KEYWORDS("enforce", "audit")},
+	{POD(partitions, GP_SETTING_LIST)},
+	{POD(nodes, GP_SETTING_LIST)},
+	{POD(gpu_type, GP_SETTING_NAME)},
+	{POD(gpus_per_node, GP_SETTING_NUMBER), .most = 1024},
+	{POD(cpus_per_node, GP_SETTING_NUMBER), .most = 65533},
 	{POD(memory_per_node, GP_SETTING_NUMBER), .most = UINT32_MAX},
 	{POD(dedicated, GP_SETTING_YES_NO)},
 	{POD(partial_nodes, GP_SETTING_KEYWORD), KEYWORDS("reject", "complete", "warn")},
@@ -41,6 +44,7 @@ static const struct gp_setting submit_keys[] = {
 	{SUBMIT(mode, GP_SETTING_KEYWORD), KEYWORDS("enforce", "audit")},
 	{SUBMIT(updates, GP_SETTING_KEYWORD), KEYWORDS("refuse", "allow")},
 	{SUBMIT(exempt_users, GP_SETTING_LIST)},
+	{SUBMIT(exempt_groups, GP_SETTING_LIST)},
 	{0},
 };
 
@@ -93,14 +97,15 @@ static bool add_pod(struct gp_config *config, struct gp_span name, unsigned line
 	if (config->pod_count == GP_MAX_PODS)
 		return gp_fail(error, "more than the limit of %d pods", GP_MAX_PODS);
 
-	struct gp_pod *const pods =
+	struct gp_pod_config *const pods =
 		reallocarray(config->pods, config->pod_count + 1, sizeof(*pods));
 	if (!pods)
 		return gp_fail_memory(error);
 	config->pods = pods;
 
 	char *const copy = strndup(name.start, name.length);
-	pods[config->pod_count++] = (struct gp_pod){.name = copy, .line = line, .exclusive = true};
+	pods[config->pod_count++] = (struct gp_pod_config){
+		.name = copy, .line = line, .mode = config->submit.mode, .exclusive = true};
 	return copy || gp_fail_memory(error);
 }
 
@@ -152,13 +157,6 @@ static bool on_entry(void *context, const char *key, const char *value, struct g
 	return gp_vars_define(&config->env, key, value, GP_FROM_SITE, error);
 }
 
-static bool check_pod(const struct gp_pod *pod, gp_mask given, struct gp_error *error)
-{
-	if (pod->nic_gres && !pod->nics_per_node)
-		return gp_fail(error, "nic_gres needs nics_per_node");
-	return gp_settings_complete(pod_keys, given, error);
-}
-
 bool gp_config_parse(const char *name, const char *text, size_t length, struct gp_config *config,
 		     struct gp_error *error)
 {
@@ -166,17 +164,20 @@ bool gp_config_parse(const char *name, const char *text, size_t length, struct g
 	struct reader reader = {.config = config};
 
 	*config = (struct gp_config){0};
-	bool good = gp_ini_parse(name, text, length, &handlers, &reader, error);
-	for (size_t i = 0; good && i < config->pod_count; i++) {
-		const struct gp_pod *const pod = &config->pods[i];
-
-		good = check_pod(pod, reader.pod_given[i], error) ||
-		       gp_fail(error, "%s:%u: pod %s: %s", name, pod->line, pod->name,
-			       error->message);
-	}
-	if (!good)
+	if (!gp_ini_parse(name, text, length, &handlers, &reader, error)) {
 		gp_config_free(config);
-	return good;
+		return false;
+	}
+	for (size_t i = 0; i < config->pod_count; i++) {
+		if (!(reader.pod_given[i] & gp_bit(POD_MODE_ROW)))
+			config->pods[i].mode = config->submit.mode;
+	}
+	return true;
+}
+
+bool gp_config_add_default_pod(struct gp_config *config, struct gp_error *error)
+{
+	return config->pod_count > 0 || add_pod(config, gp_trimmed(GP_DEFAULT_POD), 0, error);
 }
 
 bool gp_config_load(const char *path, struct gp_config *config, struct gp_error *error)

@@ -11,6 +11,7 @@
 #include "common/vars.h"
 
 #define GP_CONFIG_NAME "gpupod.conf"
+#define GP_DEFAULT_POD "gpupod"
 #define GP_MAX_PODS 64
 
 enum gp_partial_nodes {
@@ -24,10 +25,19 @@ enum gp_unconstrained {
 	GP_UNCONSTRAINED_REJECT,
 };
 
-/* Lists are joined by single commas. What is unset is NULL or 0. */
-struct gp_pod {
-	char *name;    /* the node feature */
-	unsigned line; /* of its section, for messages */
+enum gp_submit_mode {
+	GP_MODE_ENFORCE,
+	GP_MODE_AUDIT,
+};
+
+/*
+ * Lists are joined by single commas. What is unset is NULL or 0. The keys from `partitions` to
+ * `memory_per_node` restate what Slurm knows, and Slurm's word beats theirs.
+ */
+struct gp_pod_config {
+	char *name;               /* the node feature */
+	unsigned line;            /* of its section, for messages; 0 if it has none */
+	enum gp_submit_mode mode; /* its own, or else that of [submit] */
 	char *partitions;
 	char *nodes; /* a Slurm host list, which only Slurm's functions can validate */
 	char *gpu_type;
@@ -39,12 +49,7 @@ struct gp_pod {
 	enum gp_unconstrained unconstrained;
 	bool exclusive;
 	char *nic_gres;
-	uint32_t nics_per_node; /* set whenever nic_gres is */
-};
-
-enum gp_submit_mode {
-	GP_MODE_ENFORCE,
-	GP_MODE_AUDIT,
+	uint32_t nics_per_node;
 };
 
 enum gp_updates {
@@ -56,6 +61,7 @@ struct gp_submit_config {
 	enum gp_submit_mode mode;
 	enum gp_updates updates;
 	char *exempt_users;
+	char *exempt_groups;
 };
 
 enum gp_switch {
@@ -86,7 +92,7 @@ struct gp_node_config {
 
 /* {0} is the configuration of a node without a file. */
 struct gp_config {
-	struct gp_pod *pods;
+	struct gp_pod_config *pods;
 	size_t pod_count;
 	struct gp_submit_config submit;
 	struct gp_node_config node;
@@ -100,6 +106,12 @@ struct gp_config {
 bool gp_config_load(const char *path, struct gp_config *config, struct gp_error *error);
 bool gp_config_parse(const char *name, const char *text, size_t length, struct gp_config *config,
 		     struct gp_error *error);
+
+/* Gives a configuration that names no pod the one that the feature GP_DEFAULT_POD makes. */
+bool gp_config_add_default_pod(struct gp_config *config, struct gp_error *error);
+
+/* Adds the path of the file `name` beside slurm.conf. */
+void gp_config_path_of(const char *name, struct gp_text *path);
 
 /* Adds the path of the gpupod.conf beside slurm.conf. */
 void gp_config_default_path(struct gp_text *path);

@@ -10,7 +10,7 @@
 #define FILE_ARGUMENT "conf="
 
 /* Slurm's daemons always set SLURM_CONF, for configless nodes too. */
-void gp_config_default_path(struct gp_text *path)
+void gp_config_path_of(const char *name, struct gp_text *path)
 {
 	const char *slurm_conf = getenv("SLURM_CONF");
 
@@ -18,8 +18,12 @@ void gp_config_default_path(struct gp_text *path)
 		slurm_conf = GP_SLURM_CONF_DIR "/";
 
 	const char *const slash = strrchr(slurm_conf, '/');
-	gp_text_add(path, "%.*s" GP_CONFIG_NAME, slash ? (int)(slash + 1 - slurm_conf) : 0,
-		    slurm_conf);
+	gp_text_add(path, "%.*s%s", slash ? (int)(slash + 1 - slurm_conf) : 0, slurm_conf, name);
+}
+
+void gp_config_default_path(struct gp_text *path)
+{
+	gp_config_path_of(GP_CONFIG_NAME, path);
 }
 
 static bool load_beside_slurm_conf(struct gp_config *config, struct gp_error *error)

@@ -5,6 +5,7 @@ base_sources = \
 	common/error.c common/error.h \
 	common/file.c common/file.h \
 	common/ini.c common/ini.h \
+	common/pool.c common/pool.h \
 	common/settings.c common/settings.h \
 	common/text.c common/text.h \
 	common/vars.c common/vars.h \

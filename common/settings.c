@@ -130,15 +130,6 @@ bool gp_settings_set(const struct gp_setting table[], void *target, gp_mask *giv
 	return true;
 }
 
-bool gp_settings_complete(const struct gp_setting table[], gp_mask given, struct gp_error *error)
-{
-	for (unsigned i = 0; table[i].key; i++) {
-		if (table[i].required && !(given & gp_bit(i)))
-			return gp_fail(error, "%s is missing", table[i].key);
-	}
-	return true;
-}
-
 void gp_settings_free(const struct gp_setting table[], void *target)
 {
 	for (const struct gp_setting *row = table; row->key; row++) {

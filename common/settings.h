@@ -23,7 +23,6 @@ struct gp_setting {
 	const char *key;
 	enum gp_setting_type type;
 	size_t offset;
-	bool required;
 	uint32_t most;
 	const char *const *keywords;
 };
@@ -35,9 +34,6 @@ struct gp_setting {
  */
 bool gp_settings_set(const struct gp_setting table[], void *target, gp_mask *given, const char *key,
 		     const char *value, struct gp_error *error);
-
-/* Fails, naming the key, if a required one is not in `given`. */
-bool gp_settings_complete(const struct gp_setting table[], gp_mask given, struct gp_error *error);
 
 /* Frees the strings of `target`. */
 void gp_settings_free(const struct gp_setting table[], void *target);

@@ -47,6 +47,13 @@ bool gp_list_next(const char **cursor, struct gp_span *item)
 	return item->length > 0;
 }
 
+bool gp_list_is_empty(const char *list)
+{
+	struct gp_span item;
+
+	return !gp_list_next(&list, &item);
+}
+
 bool gp_list_contains(const char *list, const char *item)
 {
 	return gp_list_holds(list, (struct gp_span){item, strlen(item)});

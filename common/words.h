@@ -31,6 +31,7 @@ bool gp_span_equals_ignoring_case(struct gp_span span, const char *text);
  */
 bool gp_list_next(const char **cursor, struct gp_span *item);
 
+bool gp_list_is_empty(const char *list);
 bool gp_list_contains(const char *list, const char *item);
 bool gp_list_holds(const char *list, struct gp_span item);
 

@@ -5,58 +5,130 @@
 
 #define LONGEST_ECHO 256
 
+static const struct gp_span any_type = {"", 0};
+
+/* A job on the pod. */
 struct shape {
+	const struct gp_hardware *node;
+	const struct gp_partition *partition; /* NULL if the pod is in none */
+	struct gp_room room;
+	uint64_t most_nodes; /* that the partition has for one job */
 	uint64_t nodes;
 	uint64_t gpus_per_node;
-	const char *type; /* NULL: any */
+	struct gp_span type;
+	uint64_t tasks; /* 0 if the job gives no number */
+	bool even;      /* the tasks are to be given per node too */
+	uint64_t gpus_per_task;
 };
 
-/* The CPUs that tasks can count on if a core has two threads, which gpupod.conf does not say. */
-static uint32_t sure_cpus(const struct gp_request *request, const struct gp_pod *pod)
+static uint64_t count_nodes(const struct gp_site *site, const struct gp_pod *pod,
+			    const struct gp_partition *partition)
 {
-	const uint32_t usable = gp_fit_usable_cpus(request, pod);
+	uint64_t nodes = 0;
 
-	return MAX(request->limits_threads ? usable / 2 : usable - usable % 2, 1);
+	for (size_t i = 0; i < site->kinds.count; i++) {
+		const struct gp_kind *const kind = &site->kinds.all[i];
+
+		if (gp_kind_is_regular(kind, pod) && gp_kind_is_in(kind, partition))
+			nodes += kind->count.all;
+	}
+	return MIN(nodes, partition->max_nodes);
 }
 
-static struct shape nearest_shape(const struct gp_request *request,
-				  const struct gp_verdict *verdict)
+static bool is_among(const struct gp_partition *partition, const struct gp_request *request)
+{
+	for (size_t i = 0; i < request->partition_count; i++) {
+		if (request->partitions[i] == partition)
+			return true;
+	}
+	return false;
+}
+
+/* One that takes the job on that many nodes, and among those the job's own. */
+static void choose_partition(const struct gp_request *request, const struct gp_pod *pod,
+			     uint64_t nodes, struct shape *shape)
+{
+	struct gp_request job = *request;
+	unsigned best = 0;
+
+	job.max_nodes = 0;
+	for (size_t i = 0; i < pod->partition_count; i++) {
+		const struct gp_partition *const partition = pod->partitions[i];
+		const uint64_t most = count_nodes(request->site, pod, partition);
+		const uint64_t least = MAX(partition->min_nodes, 1);
+
+		gp_request_place(&job, &pod->partitions[i], 1);
+
+		const enum gp_outlook outlook =
+			most < least ? GP_RUNS_NEVER
+				     : gp_partition_outlook(&job, partition,
+							    MAX(MIN(nodes, most), least));
+		const unsigned merit = 1 + 16U * (outlook != GP_RUNS_NEVER) +
+				       8U * (least <= nodes && nodes <= most) +
+				       4U * is_among(partition, request) + outlook;
+		if (merit > best) {
+			best = merit;
+			shape->partition = partition;
+			shape->most_nodes = MAX(most, 1);
+		}
+	}
+}
+
+static uint64_t gpus_asked(const struct gp_request *request, const struct gp_verdict *verdict)
+{
+	return request->total_gpus ? request->total_gpus
+				   : MIN(request->gpus_per_node, UINT16_MAX) * verdict->fit.nodes;
+}
+
+/* It keeps the ranks per GPU. One task on a node of several GPUs starts the ranks itself. */
+static void count_tasks(const struct gp_request *request, const struct gp_verdict *verdict,
+			struct shape *shape)
+{
+	const uint64_t gpus = shape->nodes * shape->gpus_per_node;
+	const uint64_t had = gpus_asked(request, verdict);
+
+	if (request->gpus.per_task) {
+		shape->gpus_per_task =
+			shape->gpus_per_node % request->gpus.per_task ? 1 : request->gpus.per_task;
+		shape->tasks = gpus / shape->gpus_per_task;
+	} else if (request->tasks_per_gpu) {
+		shape->tasks = gpus * request->tasks_per_gpu;
+	} else if (request->tasks) {
+		const bool launchers =
+			request->tasks <= verdict->fit.nodes && had != request->tasks;
+
+		shape->tasks = launchers ? shape->nodes
+			       : had     ? MAX(request->tasks * gpus / had, shape->nodes)
+					 : MAX(request->tasks, shape->nodes);
+	}
+	shape->even =
+		!request->tasks_per_gpu && (request->gpus.per_task || request->tasks_per_node);
+	if (shape->even)
+		shape->tasks = roundup(shape->tasks, shape->nodes);
+}
+
+static struct shape shape_on(const struct gp_request *request, const struct gp_verdict *verdict,
+			     uint64_t nodes, uint64_t gpus_per_node)
 {
 	const struct gp_pod *const pod = verdict->pod;
-	const uint64_t per_node = MIN(request->gpus_per_node, UINT32_MAX);
-	const uint64_t gpus = MAX(per_node * request->min_nodes, request->total_gpus);
-	const uint64_t tasks_per_node = MAX(sure_cpus(request, pod) / request->cpus_per_task, 1);
-	const uint64_t for_memory =
-		request->memory_per_cpu ? howmany(request->tasks, tasks_per_node) : 1;
-	const uint64_t nodes =
-		MAX(MAX(verdict->fit.nodes, for_memory), howmany(gpus, pod->gpus_per_node));
 	struct shape shape = {
-		.nodes = MIN(nodes, verdict->nodes_in_pod),
-		.gpus_per_node = pod->gpus_per_node,
+		.node = gp_hardware_same_gpus(verdict->fit.node, pod->hardware) ? verdict->fit.node
+										: pod->hardware,
+		.most_nodes = pod->node_count - pod->odd_count,
 		/* Slurm refuses a job that has both typed and untyped counts. */
-		.type = request->gpus.type.length ? pod->gpu_type : NULL,
+		.type = request->gpus.type.length ? pod->hardware->gpu_type : any_type,
 	};
 
-	if (nodes == 1 && !verdict->fit.multi_node)
-		shape.gpus_per_node = MAX(gpus, 1);
+	choose_partition(request, pod, nodes, &shape);
+	shape.room = shape.partition == verdict->fit.partition && shape.node == verdict->fit.node
+			     ? verdict->fit.room
+			     : gp_room(request, shape.partition, shape.node);
+	shape.nodes =
+		MAX(MIN(nodes, shape.most_nodes), shape.partition ? shape.partition->min_nodes : 1);
+	shape.nodes = MAX(shape.nodes, 1);
+	shape.gpus_per_node = shape.nodes == nodes ? gpus_per_node : shape.node->gpus;
+	count_tasks(request, verdict, &shape);
 	return shape;
-}
-
-static void add_partition(const struct gp_request *request, const struct gp_pod *pod,
-			  struct gp_text *text)
-{
-	struct gp_span chosen = {0};
-	struct gp_span partition;
-
-	for (const char *rest = pod->partitions; gp_list_next(&rest, &partition);) {
-		if (gp_list_holds(request->partitions, partition)) {
-			chosen = partition;
-			break;
-		}
-		chosen = chosen.start ? chosen : partition;
-	}
-	gp_text_put(text, "-p ");
-	gp_text_append(text, chosen.start, chosen.length);
 }
 
 static bool is_safe_to_quote(struct gp_span text)
@@ -78,10 +150,10 @@ static void add_constraint(const struct gp_request *request, const struct gp_ver
 	const struct gp_constraint *const own = &request->constraint;
 	const struct gp_span stem = gp_constraint_stem(own);
 	const char *const feature = verdict->pod->name;
-	const bool binds = own->implied & verdict->pod_bit;
+	const bool binds = own->implied & verdict->pod->bit;
 
 	if (!stem.length || gp_span_equals(stem, feature) || own->nodes ||
-	    !is_safe_to_quote(stem) || (own->named & ~verdict->pod_bit) ||
+	    !is_safe_to_quote(stem) || (own->named & ~verdict->pod->bit) ||
 	    (!binds && verdict->refusal != GP_ACCEPTED)) {
 		gp_text_put(text, " -C ");
 		gp_text_put(text, feature);
@@ -94,98 +166,135 @@ static void add_constraint(const struct gp_request *request, const struct gp_ver
 	}
 }
 
-static void add_option(struct gp_text *text, const char *option, const char *type, uint64_t value)
+static void add_option(struct gp_text *text, const char *option, struct gp_span type,
+		       uint64_t value)
 {
 	gp_text_put(text, option);
-	if (type) {
-		gp_text_put(text, type);
+	if (type.length) {
+		gp_text_append(text, type.start, type.length);
 		gp_text_put(text, ":");
 	}
 	gp_text_put_number(text, value);
 }
 
-static uint64_t cpus_on_a_node(const struct gp_request *request, const struct gp_pod *pod,
-			       const struct shape *shape)
+/* The CPUs that the tasks of one node can have between them. */
+static uint64_t cpus_for_tasks(const struct gp_request *request, const struct shape *shape)
 {
-	const uint32_t lowered = gp_fit_lowered_cpus_per_gpu(request, pod);
-	const uint32_t per_gpu = lowered ? lowered : request->cpus_per_gpu;
+	const uint32_t lowered = gp_lowered_cpus_per_gpu(&shape->room, shape->node);
 
-	return per_gpu ? per_gpu * shape->gpus_per_node : pod->cpus_per_node;
+	if (request->cpus_per_gpu)
+		return (lowered ? lowered : request->cpus_per_gpu) * shape->gpus_per_node;
+	return MAX(shape->room.cpus, 1);
 }
 
-/* Returns the most tasks that a node then has, or 0 if the job gives no number. */
-static uint64_t add_tasks(const struct gp_request *request, const struct gp_pod *pod,
-			  const struct shape *shape, struct gp_text *text)
-{
-	uint64_t per_node = request->tasks_per_node;
-	uint64_t tasks = request->tasks;
-
-	if (request->gpus.per_task) {
-		const uint64_t each =
-			shape->gpus_per_node % request->gpus.per_task ? 1 : request->gpus.per_task;
-
-		add_option(text, " --gpus-per-task=", shape->type, each);
-		per_node = shape->gpus_per_node / each;
-	} else if (request->tasks_per_gpu) {
-		per_node = shape->gpus_per_node * request->tasks_per_gpu;
-	}
-	if (!per_node && !tasks)
-		return 0;
-
-	tasks = per_node ? per_node * shape->nodes : MAX(tasks, shape->nodes);
-	if (!request->overcommit)
-		tasks = MIN(tasks, shape->nodes * cpus_on_a_node(request, pod, shape));
-	add_option(text, " --ntasks=", NULL, tasks);
-	if (per_node && !request->tasks_per_gpu)
-		add_option(text, " --ntasks-per-node=", NULL, tasks / shape->nodes);
-	return howmany(tasks, shape->nodes);
-}
-
-/* More GPUs on a node bring more of what was asked for each, which must still fit. */
-static void add_lowered_shares(const struct gp_request *request, const struct gp_pod *pod,
-			       struct gp_text *text)
-{
-	const uint32_t cpus_per_gpu = gp_fit_lowered_cpus_per_gpu(request, pod);
-	const uint32_t memory_per_gpu = gp_fit_lowered_memory_per_gpu(request, pod);
-
-	if (cpus_per_gpu)
-		add_option(text, " --cpus-per-gpu=", NULL, cpus_per_gpu);
-	if (memory_per_gpu)
-		add_option(text, " --mem-per-gpu=", NULL, memory_per_gpu);
-}
-
-static void add_cpus_per_task(const struct gp_request *request, const struct gp_pod *pod,
+static void add_cpus_per_task(const struct gp_request *request, const struct shape *shape,
 			      uint64_t tasks_per_node, struct gp_text *text)
 {
+	const uint64_t threads = shape->node->cpus_per_core;
+	/* MaxMemPerCPU has Slurm multiply them. */
+	const uint64_t factor =
+		shape->room.cpus_per_gpu ? 1 : shape->room.cpus_per_task / request->cpus_per_task;
+	const uint64_t most = MAX(shape->room.cpus / tasks_per_node / MAX(factor, 1), 1);
 	uint64_t cpus = request->cpus_per_task;
 
-	if (!tasks_per_node || request->cpus_per_gpu || request->overcommit)
+	if (request->cpus_per_gpu || request->overcommit)
 		return;
 	/* With GPUs per task, Slurm finds no node unless the tasks add up to --mincpus. */
 	if (request->gpus.per_task)
 		cpus = MAX(cpus, howmany(request->cpus_per_node, tasks_per_node));
-
-	const uint64_t most = MAX(sure_cpus(request, pod) / tasks_per_node, 1);
 	/* With the node full, Slurm may find no room for tasks that share a core. */
-	cpus = MIN(cpus, most > 1 ? most - most % 2 : 1);
+	cpus = MIN(cpus, most > threads ? most - most % threads : most);
 	if (cpus != request->cpus_per_task)
-		add_option(text, " --cpus-per-task=", NULL, cpus);
+		add_option(text, " --cpus-per-task=", any_type, cpus);
+}
+
+static void add_tasks(const struct gp_request *request, const struct shape *shape,
+		      struct gp_text *text)
+{
+	uint64_t tasks = shape->tasks;
+
+	if (!tasks)
+		return;
+	if (!request->overcommit)
+		tasks = MIN(tasks, shape->nodes * cpus_for_tasks(request, shape));
+	if (shape->even)
+		add_option(text, " --ntasks-per-node=", any_type, tasks / shape->nodes);
+	add_option(text, " --ntasks=", any_type, tasks);
+	if (shape->gpus_per_task)
+		add_option(text, " --gpus-per-task=", shape->type, shape->gpus_per_task);
+	add_cpus_per_task(request, shape, howmany(tasks, shape->nodes), text);
+}
+
+/* More GPUs on a node bring more of what was asked for each, which must still fit. */
+static void add_lowered_shares(const struct shape *shape, struct gp_text *text)
+{
+	const uint32_t cpus_per_gpu = gp_lowered_cpus_per_gpu(&shape->room, shape->node);
+	const uint32_t memory_per_gpu = gp_lowered_memory_per_gpu(&shape->room, shape->node);
+
+	if (cpus_per_gpu)
+		add_option(text, " --cpus-per-gpu=", any_type, cpus_per_gpu);
+	if (memory_per_gpu)
+		add_option(text, " --mem-per-gpu=", any_type, memory_per_gpu);
+}
+
+static void add_options(const struct gp_request *request, const struct gp_verdict *verdict,
+			const struct shape *shape, struct gp_text *text)
+{
+	if (shape->partition) {
+		gp_text_put(text, "-p ");
+		gp_text_put(text, shape->partition->name);
+	}
+	add_constraint(request, verdict, text);
+	add_option(text, " -N", any_type, shape->nodes);
+	add_option(text, request->gpus.per_node_option ? " --gpus-per-node=" : " --gres=gpu:",
+		   shape->type, shape->gpus_per_node);
+	if (request->gpus.per_job)
+		add_option(text, " --gpus=", shape->type, shape->nodes * shape->gpus_per_node);
+	add_tasks(request, shape, text);
+	add_lowered_shares(shape, text);
 }
 
 void gp_advise(const struct gp_request *request, const struct gp_verdict *verdict,
 	       struct gp_text *text)
 {
-	const struct gp_pod *const pod = verdict->pod;
-	const struct shape shape = nearest_shape(request, verdict);
+	const uint64_t all = verdict->pod->hardware->gpus;
+	const uint64_t gpus = MAX(gpus_asked(request, verdict), 1);
+	const uint64_t nodes = MAX(verdict->fit.nodes, howmany(gpus, all));
+	const bool single = nodes == 1 && !verdict->fit.multi_node;
+	const struct shape shape = shape_on(request, verdict, nodes, single ? gpus : all);
 
-	add_partition(request, pod, text);
-	add_constraint(request, verdict, text);
-	add_option(text, " -N", NULL, shape.nodes);
-	add_option(text,
-		   request->gpus.per_node_option ? " --gpus-per-node=" : " --gres=gpu:", shape.type,
-		   shape.gpus_per_node);
-	if (request->gpus.per_job)
-		add_option(text, " --gpus=", shape.type, shape.nodes * shape.gpus_per_node);
-	add_cpus_per_task(request, pod, add_tasks(request, pod, &shape, text), text);
-	add_lowered_shares(request, pod, text);
+	add_options(request, verdict, &shape, text);
+}
+
+/* Whether the same tasks, with all that they asked for, fit on the fewer nodes. */
+static bool keeps_everything(const struct gp_request *request, const struct shape *shape,
+			     uint64_t memory)
+{
+	const uint32_t allowed =
+		shape->partition ? shape->partition->max_memory_per_node : UINT32_MAX;
+
+	return howmany(shape->tasks, shape->nodes) <= shape->room.tasks &&
+	       !gp_lowered_cpus_per_gpu(&shape->room, shape->node) &&
+	       !gp_lowered_memory_per_gpu(&shape->room, shape->node) &&
+	       memory <= MIN(shape->node->memory, allowed) && !request->reach->required.count;
+}
+
+void gp_advise_fewer_nodes(const struct gp_request *request, const struct gp_verdict *verdict,
+			   const char *start, struct gp_text *text)
+{
+	const uint64_t all = verdict->pod->hardware->gpus;
+	const uint64_t gpus = gpus_asked(request, verdict);
+	const uint64_t nodes = gpus / all;
+
+	if (gpus % all || nodes == 0 || nodes >= verdict->fit.nodes)
+		return;
+
+	const struct shape shape = shape_on(request, verdict, nodes, all);
+	const uint64_t memory = request->memory_per_node * verdict->fit.nodes / nodes;
+	if (shape.nodes != nodes || !keeps_everything(request, &shape, memory))
+		return;
+	gp_text_put(text, start);
+	add_options(request, verdict, &shape, text);
+	if (memory)
+		add_option(text, " --mem=", any_type, memory);
 }

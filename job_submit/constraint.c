@@ -16,16 +16,18 @@ struct parser {
 	const char *at;
 	const char *end;
 	const struct gp_config *config;
+	const char *features; /* of the node that it is tried on, or NULL */
 	struct gp_constraint *result;
 	bool had_brackets;
 };
 
-struct pods {
+struct term {
 	gp_mask named;
 	gp_mask implied;
+	bool met;
 };
 
-static struct pods read_sequence(struct parser *parser, enum level level);
+static struct term read_sequence(struct parser *parser, enum level level);
 
 static void fail(struct parser *parser, const char *fault)
 {
@@ -42,7 +44,7 @@ static bool take(struct parser *parser, char expected)
 	return found;
 }
 
-static struct pods read_feature(struct parser *parser)
+static struct term read_feature(struct parser *parser)
 {
 	const struct gp_span name = {parser->at, strcspn(parser->at, OPERATORS "*()[] \t\r\n")};
 	gp_mask pod = 0;
@@ -55,25 +57,26 @@ static struct pods read_feature(struct parser *parser)
 	for (unsigned i = 0; i < parser->config->pod_count && !pod; i++)
 		pod = gp_span_equals(name, parser->config->pods[i].name) ? gp_bit(i) : 0;
 	parser->result->named |= pod;
-	return (struct pods){pod, pod};
+	parser->result->names_others |= !pod;
+	return (struct term){pod, pod, gp_list_holds(parser->features, name)};
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the grammar has three levels */
-static struct pods read_group(struct parser *parser, enum level outer, enum level inner)
+static struct term read_group(struct parser *parser, enum level outer, enum level inner)
 {
 	if (inner <= outer || (inner == BRACKETS && parser->had_brackets)) {
 		fail(parser, inner == BRACKETS ? "brackets can stand only once, outside parentheses"
 					       : "parentheses cannot be nested");
-		return (struct pods){0};
+		return (struct term){0};
 	}
 	parser->result->only_ors = false;
 	parser->had_brackets |= inner == BRACKETS;
 	parser->result->overrides_left |= outer == BRACKETS;
 
-	const struct pods pods = read_sequence(parser, inner);
+	const struct term term = read_sequence(parser, inner);
 	if (!take(parser, inner == BRACKETS ? ']' : ')'))
 		fail(parser, inner == BRACKETS ? "a ']' is missing" : "a ')' is missing");
-	return pods;
+	return term;
 }
 
 static void read_count(struct parser *parser, enum level level)
@@ -88,24 +91,24 @@ static void read_count(struct parser *parser, enum level level)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static struct pods read_term(struct parser *parser, enum level level)
+static struct term read_term(struct parser *parser, enum level level)
 {
-	const struct pods pods = take(parser, '(')   ? read_group(parser, level, PARENTHESES)
+	const struct term term = take(parser, '(')   ? read_group(parser, level, PARENTHESES)
 				 : take(parser, '[') ? read_group(parser, level, BRACKETS)
 						     : read_feature(parser);
 
 	if (!take(parser, '*'))
-		return pods;
+		return term;
 	read_count(parser, level);
 	parser->result->only_ors = false;
-	parser->result->counted |= pods.named;
-	return (struct pods){.named = pods.named};
+	parser->result->counted |= term.named;
+	return (struct term){.named = term.named, .met = term.met};
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static struct pods read_sequence(struct parser *parser, enum level level)
+static struct term read_sequence(struct parser *parser, enum level level)
 {
-	struct pods pods = read_term(parser, level);
+	struct term term = read_term(parser, level);
 
 	for (;;) {
 		const bool either = take(parser, '|');
@@ -115,15 +118,18 @@ static struct pods read_sequence(struct parser *parser, enum level level)
 		if (parser->at == parser->end)
 			break;
 
-		const struct pods next = read_term(parser, level);
-		pods.named |= next.named;
-		pods.implied = either ? pods.implied & next.implied : pods.implied | next.implied;
+		const struct term next = read_term(parser, level);
+		term.named |= next.named;
+		term.implied = either ? term.implied & next.implied : term.implied | next.implied;
+		/* Each counted term has nodes of its own. */
+		term.met = either || parser->result->nodes ? term.met || next.met
+							   : term.met && next.met;
 		parser->result->only_ands &= !either;
 		parser->result->only_ors &= either;
 	}
 	if (parser->at < parser->end && isspace((unsigned char)*parser->at))
 		fail(parser, "it has a blank inside");
-	return pods;
+	return term;
 }
 
 void gp_constraint_read(const char *text, const struct gp_config *config,
@@ -149,6 +155,21 @@ void gp_constraint_read(const char *text, const struct gp_config *config,
 		fail(&parser, strchr(")]", *parser.at) ? "it closes more than it opens"
 						       : "'&' or '|' is missing");
 	constraint->implied = constraint->fault ? 0 : implied;
+}
+
+bool gp_constraint_is_met(const struct gp_constraint *constraint, const char *features)
+{
+	static const struct gp_config no_pods;
+	struct gp_constraint scratch = {0};
+	struct parser parser = {
+		.at = constraint->text.start,
+		.end = constraint->text.start + constraint->text.length,
+		.config = &no_pods,
+		.features = features,
+		.result = &scratch,
+	};
+
+	return !constraint->text.length || constraint->fault || read_sequence(&parser, TOP).met;
 }
 
 struct gp_span gp_constraint_stem(const struct gp_constraint *constraint)

@@ -13,6 +13,7 @@ struct gp_constraint {
 	gp_mask implied;     /* pods whose feature it demands of every node, counts aside */
 	gp_mask counted;     /* pods whose feature is part of a counted term */
 	uint32_t nodes;      /* the sum of its counts. Any count makes Slurm ignore the rest */
+	bool names_others;   /* it has a feature that is no pod's */
 	bool only_ands;      /* it has no '|' */
 	bool only_ors;       /* it is plain features with '|' between them */
 	/* Slurm 22.05 lets "[a|(b&c)]" override the features to its left. */
@@ -22,6 +23,12 @@ struct gp_constraint {
 /* `text` may be NULL. The result points into it. */
 void gp_constraint_read(const char *text, const struct gp_config *config,
 			struct gp_constraint *constraint);
+
+/*
+ * Whether a node with that list of features meets it, or one of its counted terms. Every node
+ * meets one that is empty or malformed.
+ */
+bool gp_constraint_is_met(const struct gp_constraint *constraint, const char *features);
 
 /* The text without a trailing operator, which Slurm tolerates: "&feature" can follow this. */
 struct gp_span gp_constraint_stem(const struct gp_constraint *constraint);

@@ -3,35 +3,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "job_submit/outlook.h"
+
 /* How many nodes `amount` takes. What fits no node at all is counted as one to a node. */
 static uint64_t nodes_for(uint64_t amount, uint64_t per_node)
 {
 	return amount <= per_node ? 1 : (amount - 1) / MAX(per_node, 1) + 1;
-}
-
-uint32_t gp_fit_usable_cpus(const struct gp_request *request, const struct gp_pod *pod)
-{
-	if (!request->memory_per_cpu || !pod->memory_per_node)
-		return pod->cpus_per_node;
-	return MIN(pod->cpus_per_node, pod->memory_per_node / request->memory_per_cpu);
-}
-
-uint32_t gp_fit_tasks_per_node(const struct gp_request *request, const struct gp_pod *pod)
-{
-	return request->overcommit ? UINT32_MAX
-				   : gp_fit_usable_cpus(request, pod) / request->cpus_per_task;
-}
-
-/* The GPUs of a node for which there are CPUs, memory and whole tasks. */
-static uint64_t usable_gpus(const struct gp_request *request, const struct gp_pod *pod)
-{
-	uint32_t gpus = pod->gpus_per_node;
-
-	if (request->cpus_per_gpu)
-		gpus = MIN(gpus, gp_fit_usable_cpus(request, pod) / request->cpus_per_gpu);
-	if (request->memory_per_gpu && pod->memory_per_node)
-		gpus = MIN(gpus, pod->memory_per_node / request->memory_per_gpu);
-	return request->gpus.per_task ? gpus - gpus % request->gpus.per_task : gpus;
 }
 
 static uint64_t nodes_by_task_limit(const struct gp_request *request)
@@ -45,15 +22,14 @@ static uint64_t nodes_by_task_limit(const struct gp_request *request)
 	return per_node ? nodes_for(MAX(request->tasks, by_cpus), per_node) : 1;
 }
 
-static uint64_t fewest_nodes(const struct gp_request *request, const struct gp_pod *pod)
+static uint64_t fewest_nodes(const struct gp_request *request, const struct gp_room *room)
 {
-	const uint64_t tasks = MAX(request->tasks, request->cpus / request->cpus_per_task);
 	/* --sockets-per-node is a minimum, so 1 says nothing of what a node can hold. */
 	const bool counted =
 		request->gpus.per_node || request->gpus_per_node > request->gpus.per_socket;
-	const uint64_t gpus = counted ? request->gpus_per_node : usable_gpus(request, pod);
-	const uint64_t by_gpus = nodes_for(request->total_gpus, gpus);
-	const uint64_t by_cpus = nodes_for(tasks, gp_fit_tasks_per_node(request, pod));
+	const uint64_t by_gpus =
+		nodes_for(request->total_gpus, counted ? request->gpus_per_node : room->gpus);
+	const uint64_t by_cpus = nodes_for(gp_request_task_load(request), room->tasks);
 	const uint64_t by_tasks = nodes_by_task_limit(request);
 	const uint32_t by_features = MAX(request->constraint.nodes, request->prefer.nodes);
 
@@ -84,10 +60,8 @@ static bool overfills(const struct gp_request *request, uint64_t gpus)
 	return request->tasks && request->total_gpus > request->tasks * gpus;
 }
 
-static enum gp_fill fill(const struct gp_request *request, const struct gp_pod *pod, uint64_t nodes)
+static enum gp_fill fill(const struct gp_request *request, uint64_t gpus, uint64_t nodes)
 {
-	const uint64_t gpus = pod->gpus_per_node;
-
 	if (overfills(request, gpus))
 		return GP_FILL_OVER;
 	if (request->gpus.per_node == gpus)
@@ -105,55 +79,94 @@ static enum gp_fill fill(const struct gp_request *request, const struct gp_pod *
 	return GP_FILL_IF_PINNED;
 }
 
-struct gp_fit gp_fit(const struct gp_request *request, const struct gp_pod *pod)
+static struct gp_fit fit_on(const struct gp_request *request, const struct gp_partition *partition,
+			    const struct gp_hardware *node)
 {
+	struct gp_fit fit = {node, partition, gp_room(request, partition, node), 0, false, 0};
 	/* Slurm never gives more than the maximum: it refuses a job that does not fit in it. */
-	const uint64_t fewest = fewest_nodes(request, pod);
-	const uint64_t nodes = request->max_nodes ? MIN(fewest, request->max_nodes) : fewest;
-	const bool unknown_count = !request->max_nodes && request->required.opaque;
+	const uint64_t fewest = fewest_nodes(request, &fit.room);
 
-	return (struct gp_fit){
-		.nodes = nodes,
-		.multi_node = nodes > 1 || request->max_nodes > 1 || request->heterogeneous ||
-			      unknown_count,
-		.fill = fill(request, pod, nodes),
-	};
+	fit.nodes = request->max_nodes ? MIN(fewest, request->max_nodes) : fewest;
+	fit.multi_node = fit.nodes > 1 || gp_request_asks_for_several_nodes(request);
+	fit.fill = fill(request, node->gpus, fit.nodes);
+	return fit;
 }
 
-uint64_t gp_fit_cpus_per_node(const struct gp_request *request, const struct gp_pod *pod,
-			      uint64_t nodes)
+/* Larger is better. An odd node counts only for a job that no other will do for. */
+static uint64_t merit(const struct gp_request *request, const struct gp_pod *pod, size_t index,
+		      const struct gp_fit *fit)
 {
-	uint64_t tasks = request->tasks ? nodes_for(request->tasks, nodes) : 1;
+	const struct gp_kind_reach *const reach = &request->reach->kinds[index];
+	const bool ranked[] = {
+		reach->listed,
+		reach->allowed.all || reach->preferred.all,
+		gp_has_gpus_for(request, fit->node),
+		gp_kind_is_regular(&request->site->kinds.all[index], pod),
+		fit->room.suits,
+	};
+	uint64_t points = 1;
+
+	for (size_t i = 0; i < GP_LENGTH(ranked); i++)
+		points = points << 1 | ranked[i];
+	return points << 32 | (UINT32_MAX - MIN(fit->nodes, UINT32_MAX));
+}
+
+struct gp_fit gp_fit(const struct gp_request *request, const struct gp_pod *pod)
+{
+	const struct gp_kinds *const kinds = &request->site->kinds;
+	struct gp_fit best = {0};
+	uint64_t best_merit = 0;
+
+	for (size_t i = 0; i < request->partition_count; i++) {
+		const struct gp_partition *const partition = request->partitions[i];
+		/* Of several partitions, one that it can use comes first. */
+		const bool usable = request->partition_count > 1 &&
+				    gp_partition_outlook(request, partition, request->min_nodes);
+
+		for (size_t k = 0; k < kinds->count; k++) {
+			const struct gp_kind *const kind = &kinds->all[k];
+
+			if (!(kind->pods & pod->bit) || !kind->hardware->gpus ||
+			    !gp_kind_is_in(kind, partition))
+				continue;
+
+			const struct gp_fit fit = fit_on(request, partition, kind->hardware);
+			const uint64_t points =
+				(uint64_t)usable << 63 | merit(request, pod, k, &fit);
+			if (points > best_merit) {
+				best = fit;
+				best_merit = points;
+			}
+		}
+	}
+	return best_merit ? best : fit_on(request, NULL, pod->hardware);
+}
+
+uint64_t gp_fit_cpus_per_node(const struct gp_request *request, const struct gp_fit *fit)
+{
+	uint64_t tasks = request->tasks ? nodes_for(request->tasks, fit->nodes) : 1;
 
 	if (request->tasks_per_node)
 		tasks = MIN(request->tasks_per_node, request->tasks);
 
-	const uint64_t for_tasks = (request->overcommit ? 1 : tasks) * request->cpus_per_task;
-	const uint64_t for_gpus = (uint64_t)request->cpus_per_gpu * pod->gpus_per_node;
+	const uint64_t for_tasks = (request->overcommit ? 1 : tasks) * fit->room.cpus_per_task;
+	const uint64_t for_gpus = (uint64_t)fit->room.cpus_per_gpu * fit->node->gpus;
 	return MAX(MAX(for_tasks, for_gpus), request->cpus_per_node);
 }
 
-bool gp_fit_has_room(const struct gp_request *request, const struct gp_pod *pod, uint64_t nodes)
+static uint32_t lowered(uint32_t asked, uint32_t room, const struct gp_hardware *node)
 {
-	return gp_fit_cpus_per_node(request, pod, nodes) <= gp_fit_usable_cpus(request, pod) &&
-	       !gp_fit_lowered_memory_per_gpu(request, pod) &&
-	       (!pod->memory_per_node || request->memory_per_node <= pod->memory_per_node);
-}
-
-static uint32_t lowered(uint32_t asked, uint32_t room, const struct gp_pod *pod)
-{
-	const uint32_t share = MAX(room / pod->gpus_per_node, 1);
+	const uint32_t share = MAX(room / node->gpus, 1);
 
 	return asked > share ? share : 0;
 }
 
-uint32_t gp_fit_lowered_cpus_per_gpu(const struct gp_request *request, const struct gp_pod *pod)
+uint32_t gp_lowered_cpus_per_gpu(const struct gp_room *room, const struct gp_hardware *node)
 {
-	return lowered(request->cpus_per_gpu, gp_fit_usable_cpus(request, pod), pod);
+	return lowered(room->cpus_per_gpu, room->cpus, node);
 }
 
-uint32_t gp_fit_lowered_memory_per_gpu(const struct gp_request *request, const struct gp_pod *pod)
+uint32_t gp_lowered_memory_per_gpu(const struct gp_room *room, const struct gp_hardware *node)
 {
-	return pod->memory_per_node ? lowered(request->memory_per_gpu, pod->memory_per_node, pod)
-				    : 0;
+	return lowered(room->memory_per_gpu, node->memory, node);
 }

@@ -2,7 +2,7 @@
 #ifndef GPUPOD_FIT_H
 #define GPUPOD_FIT_H
 
-#include "job_submit/request.h"
+#include "job_submit/room.h"
 
 enum gp_fill {
 	GP_FILL_PART,
@@ -12,28 +12,28 @@ enum gp_fill {
 };
 
 struct gp_fit {
+	/* Where the pod suits it best, among the nodes and partitions that it may use. */
+	const struct gp_hardware *node;
+	const struct gp_partition *partition; /* NULL if none of its partitions has the pod */
+	struct gp_room room;
 	uint64_t nodes; /* the fewest that hold it */
 	bool multi_node;
 	enum gp_fill fill;
 };
 
+/* The pod must have hardware. */
 struct gp_fit gp_fit(const struct gp_request *request, const struct gp_pod *pod);
 
-/* The CPUs of one node for which it has the job's memory per CPU. */
-uint32_t gp_fit_usable_cpus(const struct gp_request *request, const struct gp_pod *pod);
+static inline bool gp_fills_nodes(const struct gp_fit *fit)
+{
+	return fit->fill == GP_FILL_WHOLE || fit->fill == GP_FILL_IF_PINNED;
+}
 
-/* How many of the job's tasks one node has CPUs and memory for. 0 if not even one. */
-uint32_t gp_fit_tasks_per_node(const struct gp_request *request, const struct gp_pod *pod);
+/* The CPUs that the job asks for on each node, if it has all their GPUs and even tasks. */
+uint64_t gp_fit_cpus_per_node(const struct gp_request *request, const struct gp_fit *fit);
 
-/* The CPUs that the job asks for on each of `nodes` nodes, given all their GPUs. */
-uint64_t gp_fit_cpus_per_node(const struct gp_request *request, const struct gp_pod *pod,
-			      uint64_t nodes);
-
-/* Whether `nodes` nodes have the CPUs and memory for what the job asks of each one. */
-bool gp_fit_has_room(const struct gp_request *request, const struct gp_pod *pod, uint64_t nodes);
-
-/* Its --cpus-per-gpu and --mem-per-gpu if it had all GPUs, lowered to fit; 0 if they can stay. */
-uint32_t gp_fit_lowered_cpus_per_gpu(const struct gp_request *request, const struct gp_pod *pod);
-uint32_t gp_fit_lowered_memory_per_gpu(const struct gp_request *request, const struct gp_pod *pod);
+/* Its CPUs and memory per GPU if it had all GPUs, lowered to fit; 0 if they can stay. */
+uint32_t gp_lowered_cpus_per_gpu(const struct gp_room *room, const struct gp_hardware *node);
+uint32_t gp_lowered_memory_per_gpu(const struct gp_room *room, const struct gp_hardware *node);
 
 #endif

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "job_submit/slurm_abi.h"
+#include "cluster/slurm_abi.h"
 
 static struct gp_span between(const char *start, const char *end)
 {
@@ -148,17 +148,15 @@ void gp_gres_copy_without_gpus(const char *list, struct gp_text *copy)
 	}
 }
 
-/* Slurm knows a type only by this sum of its letters, so "01001" is granted GPUs of type a100. */
-static uint32_t type_id(struct gp_span type)
+bool gp_gres_find_gpus(const char *list, struct gp_gres *gpus)
 {
-	uint32_t id = 0;
+	bool found = false;
 
-	for (size_t i = 0; i < type.length; i++)
-		id += (uint32_t)type.start[i] << (i % 4 * 8);
-	return id;
-}
-
-bool gp_gres_same_type(struct gp_span a, struct gp_span b)
-{
-	return type_id(a) == type_id(b);
+	for (struct gp_gres item; gp_gres_next(&list, &item);) {
+		if (!item.fault && item.count && gp_span_equals(item.name, "gpu")) {
+			*gpus = item;
+			found = true;
+		}
+	}
+	return found;
 }

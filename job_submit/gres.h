@@ -22,7 +22,7 @@ bool gp_gres_mentions(const char *list, const char *gres);
 /* Appends the items of `list`, GRES or not, but for the GPUs. */
 void gp_gres_copy_without_gpus(const char *list, struct gp_text *copy);
 
-/* Whether Slurm takes these for the same type. */
-bool gp_gres_same_type(struct gp_span a, struct gp_span b);
+/* Finds the item that counts for the GPUs: the last, as Slurm skips counts of 0. */
+bool gp_gres_find_gpus(const char *list, struct gp_gres *gpus);
 
 #endif

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "job_submit/message.h"
+#include "job_submit/split.h"
 
 static void add_change(struct gp_text *list, const char *name, bool made)
 {
@@ -19,9 +20,9 @@ static void list_changes(const struct gp_changes *changes, struct gp_text *list)
 	add_change(list, "partition", changes->partition);
 	add_change(list, "nodes", changes->max_nodes);
 	add_change(list, "gpus", changes->all_gpus);
-	add_change(list, "exclude", changes->excluded);
+	add_change(list, "exclude", gp_excludes_any(changes->excluded));
 	add_change(list, "exclusive", changes->exclusive);
-	add_change(list, "memory", changes->memory_per_node || changes->memory_per_gpu);
+	add_change(list, "memory", changes->memory_per_cpu || changes->memory_per_gpu);
 	add_change(list, "cpus",
 		   changes->cpus_per_gpu || changes->cpus_per_task || changes->task_per_core);
 	add_change(list, "nics", changes->nics);
@@ -48,24 +49,21 @@ static void finish_line(struct gp_text *line)
 	gp_text_free(line);
 }
 
-void gp_log_submission(const job_desc_msg_t *job, uint32_t uid, const struct gp_request *request,
-		       const struct gp_verdict *verdict, const struct gp_config *config)
+bool gp_log_submission(uint32_t uid, const struct gp_request *request,
+		       const struct gp_verdict *verdict, enum gp_submit_mode mode)
 {
+	const job_desc_msg_t *const job = request->job;
 	struct gp_text changes = {0};
 	struct gp_text line = {0};
 
 	if (slurm_get_log_level() < GP_LOG_LEVEL_INFO)
-		return;
+		return false;
 	list_changes(&verdict->changes, &changes);
 
 	const bool refused = verdict->refusal != GP_ACCEPTED;
-	if (!refused && !changes.length && !verdict->notes && config->submit.mode != GP_MODE_AUDIT)
-		return;
-	start_line(config->submit.mode,
-		   refused          ? "reject"
-		   : changes.length ? "change"
-				    : "accept",
-		   uid, &line);
+	if (!refused && !changes.length && !verdict->notes && mode != GP_MODE_AUDIT)
+		return false;
+	start_line(mode, refused ? "reject" : changes.length ? "change" : "accept", uid, &line);
 	gp_text_put(&line, verdict->rules ? " rules=" : " rules=-");
 	gp_for_each_bit (rule, verdict->rules)
 		gp_text_add(&line, "%sR%u", rule == gp_mask_first(verdict->rules) ? "" : ",", rule);
@@ -78,6 +76,7 @@ void gp_log_submission(const job_desc_msg_t *job, uint32_t uid, const struct gp_
 	add_quoted("name", job->name, &line);
 	gp_text_free(&changes);
 	finish_line(&line);
+	return true;
 }
 
 void gp_log_update(const job_desc_msg_t *change, uint32_t uid, const char *danger,

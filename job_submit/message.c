@@ -1,19 +1,12 @@
 #include "job_submit/message.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "job_submit/advice.h"
 
 #define LONGEST_ECHO 80
-
-void gp_message_line(struct gp_text *text, const char *start)
-{
-	gp_text_separate(text, "\n");
-	gp_text_put(text, "gpupod: ");
-	gp_text_put(text, start);
-}
+#define LINE_START "gpupod: "
 
 void gp_message_echo(struct gp_span written, struct gp_text *text)
 {
@@ -30,15 +23,6 @@ void gp_message_echo(struct gp_span written, struct gp_text *text)
 	gp_text_append(text, copy, length);
 	if (length < written.length)
 		gp_text_put(text, "...");
-}
-
-void gp_message_pods(gp_mask pods, const struct gp_config *config, struct gp_text *text)
-{
-	gp_for_each_bit (index, pods) {
-		if (index != gp_mask_first(pods))
-			gp_text_put(text, ",");
-		gp_text_put(text, config->pods[index].name);
-	}
 }
 
 static void add_count(struct gp_text *text, const char *before, uint64_t count, const char *after)
@@ -88,213 +72,200 @@ void gp_message_request(const struct gp_request *request, struct gp_text *text)
 		gp_text_put(text, " as part of a heterogeneous job");
 }
 
-/* "This job asks for ... ." with the nodes that it takes, where the user did not name as many. */
-static void add_asked(const struct gp_request *request, const struct gp_verdict *verdict,
-		      struct gp_text *text)
+struct subject {
+	const struct gp_request *request;
+	const struct gp_verdict *verdict;
+	struct gp_text *text;
+};
+
+/* With the nodes that it takes, where the user did not name as many. */
+static void put_asked(const struct subject *subject)
 {
-	gp_message_line(text, "This job asks for ");
-	gp_message_request(request, text);
-	if (verdict->fit.nodes > request->min_nodes)
-		add_count(text, ", which takes ", verdict->fit.nodes, " nodes");
-	gp_text_put(text, ".");
+	gp_message_request(subject->request, subject->text);
+	if (subject->verdict->fit.nodes > subject->request->min_nodes)
+		add_count(subject->text, ", which takes ", subject->verdict->fit.nodes, " nodes");
 }
 
-static void add_pod(const char *before, const struct gp_pod *pod, const char *after,
-		    struct gp_text *text)
+static void put_pod(const struct subject *subject)
 {
-	gp_text_put(text, before);
-	gp_text_put(text, pod->name);
-	gp_text_put(text, after);
+	gp_text_put(subject->text, subject->verdict->pod->name);
 }
 
-static void add_whole_node_rule(const struct gp_pod *pod, struct gp_text *text)
+static void put_gpus(const struct subject *subject)
 {
-	add_pod(" A multi-node job in pod ", pod, " must ask for", text);
-	add_count(text, " all ", pod->gpus_per_node, " GPUs of each node");
+	gp_text_put_number(subject->text, subject->verdict->fit.node->gpus);
 }
 
-static void add_advice(const char *start, const struct gp_request *request,
-		       const struct gp_verdict *verdict, struct gp_text *text)
+static void put_rule(const struct subject *subject)
 {
-	gp_message_line(text, start);
-	gp_advise(request, verdict, text);
+	add_count(subject->text, "R", gp_refusal_rule(subject->verdict->refusal), "");
 }
 
-static void add_scaling_advice(const struct gp_pod *pod, struct gp_text *text)
+static void put_advice(const struct subject *subject)
 {
-	gp_message_line(text, "First check that the job scales to");
-	add_count(text, " all ", pod->gpus_per_node, " GPUs of one node.");
+	gp_advise(subject->request, subject->verdict, subject->text);
 }
 
-static void add_broken_rule(const struct gp_request *request, const struct gp_verdict *verdict,
-			    struct gp_text *text)
+static void put_fewer_nodes(const struct subject *subject)
 {
-	const struct gp_pod *const pod = verdict->pod;
-
-	switch (verdict->refusal) {
-	case GP_REFUSED_COUNTED_FEATURES:
-		add_pod(" A feature with a count (*) would let Slurm leave pod ", pod, "", text);
-		break;
-	case GP_REFUSED_NO_GPUS:
-		add_pod(" A job in pod ", pod, " must use GPUs", text);
-		break;
-	case GP_REFUSED_OTHER_TYPE:
-		gp_text_add(text, " Pod %s has only %s GPUs", pod->name, pod->gpu_type);
-		break;
-	case GP_REFUSED_TOO_MANY_GPUS:
-		add_pod(" A node of pod ", pod, " has", text);
-		add_count(text, " ", pod->gpus_per_node, " GPUs, and each node needs a task");
-		break;
-	case GP_REFUSED_OTHER_PARTITION:
-		gp_text_add(text, " Pod %s is in partition %s, not in ", pod->name,
-			    pod->partitions);
-		gp_message_echo(gp_trimmed(request->partitions), text);
-		break;
-	case GP_REFUSED_UNCONSTRAINED:
-		add_pod(" A multi-node job of whole nodes must name pod ", pod, "", text);
-		break;
-	default:
-		add_whole_node_rule(pod, text);
-	}
-	add_count(text, " (rule R", gp_mask_first(verdict->rules), ").");
+	gp_advise_fewer_nodes(subject->request, subject->verdict, "\n" LINE_START GP_FEWER_NODES,
+			      subject->text);
 }
 
-static void add_malformed(const char *what, struct gp_span written, const char *fault,
-			  const char *example, struct gp_text *text)
+static void put_excluded(const struct subject *subject)
 {
-	gp_message_line(text, what);
-	gp_text_put(text, " \"");
-	gp_message_echo(written, text);
-	gp_text_add(text, "\" is malformed: %s. %s", fault, example);
-}
+	const gp_mask pods = subject->verdict->changes.excluded.regular;
 
-static void add_refusal(const struct gp_request *request, const struct gp_verdict *verdict,
-			struct gp_text *text)
-{
-	const struct gp_gres *const gres = &request->gpus.malformed;
-	const bool in_prefer = !request->constraint.fault;
-	const struct gp_constraint *const features =
-		in_prefer ? &request->prefer : &request->constraint;
-
-	if (verdict->refusal == GP_REFUSED_BAD_GRES) {
-		add_malformed("The GRES", gres->text, gres->fault, "Write NAME[:TYPE][:COUNT].",
-			      text);
-	} else if (verdict->refusal == GP_REFUSED_BAD_CONSTRAINT) {
-		add_malformed(in_prefer ? "The preference" : "The constraint", features->text,
-			      features->fault, "Join features with '&' or '|'.", text);
-	} else {
-		add_asked(request, verdict, text);
-		add_broken_rule(request, verdict, text);
-		if (verdict->refusal == GP_REFUSED_PARTIAL)
-			add_scaling_advice(verdict->pod, text);
-		add_advice("In place of its node, task and GPU options, use: ", request, verdict,
-			   text);
+	gp_for_each_bit (index, pods) {
+		gp_text_put(subject->text, index == gp_mask_first(pods) ? "" : ",");
+		gp_text_put(subject->text, subject->request->site->pods[index].name);
 	}
 }
 
-static void add_kept_off(const struct gp_request *request, const struct gp_verdict *verdict,
-			 const struct gp_config *config, struct gp_text *text)
+static void put_type(const struct subject *subject)
 {
-	add_asked(request, verdict, text);
-	gp_text_put(text, " That could leave part of a node unused, so it is kept off pod ");
-	gp_message_pods(verdict->changes.excluded, config, text);
-	gp_text_put(text, ".");
-	if (verdict->changes.excluded & verdict->pod_bit)
-		add_advice("For whole nodes of the pod, use: ", request, verdict, text);
+	const struct gp_span type = subject->verdict->pod->hardware->gpu_type;
+
+	gp_message_echo(type.length ? type : gp_trimmed("untyped"), subject->text);
 }
 
-static void add_exclusive(const struct gp_verdict *verdict, struct gp_text *text)
+/* Slurm refuses a job that has both typed and untyped counts. */
+static void put_typed(const struct subject *subject)
 {
-	gp_message_line(text, "This job has all GPUs of its nodes, so it gets all their CPUs too "
-			      "(exclusive). That can change what it is billed.");
-	if (verdict->changes.memory_per_node)
-		add_count(text, " Its memory stays at ", verdict->changes.memory_per_node,
-			  " MB per node.");
+	if (!subject->request->gpus.type.length)
+		return;
+	put_type(subject);
+	gp_text_put(subject->text, ":");
 }
 
-static void add_completed(const struct gp_request *request, const struct gp_verdict *verdict,
-			  struct gp_text *text)
+static void put_pod_partitions(const struct subject *subject)
 {
-	add_asked(request, verdict, text);
-	add_whole_node_rule(verdict->pod, text);
-	gp_text_put(text,
-		    ", so it was raised to that. A step that gives its own GPU count keeps it.");
-	if (verdict->changes.cpus_per_gpu)
-		add_count(text, " CPUs per GPU were lowered to ", verdict->changes.cpus_per_gpu,
-			  ".");
-	if (verdict->changes.memory_per_gpu)
-		add_count(text, " Memory per GPU was lowered to ", verdict->changes.memory_per_gpu,
-			  " MB.");
+	gp_pod_list_partitions(subject->verdict->pod, subject->text);
+	if (!subject->verdict->pod->partition_count)
+		gp_text_put(subject->text, "(none)");
 }
 
-static void add_note(enum gp_note note, const struct gp_request *request,
-		     const struct gp_verdict *verdict, const struct gp_config *config,
-		     struct gp_text *text)
+static void put_partitions(const struct subject *subject)
 {
-	const struct gp_pod *const pod = verdict->pod;
+	const struct gp_request *const request = subject->request;
 
-	switch (note) {
-	case GP_NOTE_ROUTED:
-		gp_message_line(text, "This job takes whole nodes, so it was sent to pod ");
-		add_pod("", pod, ", as with", text);
-		add_pod(" -C ", pod, ".", text);
-		break;
-	case GP_NOTE_PARTITION:
-		gp_message_line(text, "No partition was named, so this job uses the pod's: ");
-		gp_text_append(text, pod->partitions, strcspn(pod->partitions, ","));
-		gp_text_put(text, ".");
-		break;
-	case GP_NOTE_GPUS_FILLED_IN:
-		gp_message_line(text, "This job is exclusive and names no GPUs, so it gets");
-		add_count(text, " all ", pod->gpus_per_node, " of each node.");
-		break;
-	case GP_NOTE_COMPLETED:
-		add_completed(request, verdict, text);
-		break;
-	case GP_NOTE_PARTIAL:
-		add_asked(request, verdict, text);
-		gp_text_put(text, " Warning: part of each node sends its traffic across rails, and "
-				  "keeps whole-node jobs waiting.");
-		add_advice("For whole nodes, use: ", request, verdict, text);
-		break;
-	case GP_NOTE_HELD:
-		gp_message_line(text, "This job gives no node count, so it is held to one node. If "
-				      "it needs more, give their number with -N.");
-		break;
-	case GP_NOTE_KEPT_OFF:
-		add_kept_off(request, verdict, config, text);
-		break;
-	case GP_NOTE_PREFER_DROPPED:
-		gp_message_line(text, "This job's preference was dropped, as Slurm would put it in "
-				      "place of the constraint.");
-		if (!verdict->changes.excluded)
-			add_pod(" One that ends in '&", pod, "' and has no count is kept.", text);
-		break;
-	case GP_NOTE_EXCLUSIVE:
-		add_exclusive(verdict, text);
-		break;
-	case GP_NOTE_NICS:
-		gp_message_line(text, "This job gets the pod's network as a GRES on each node: ");
-		gp_text_put(text, pod->nic_gres);
-		add_count(text, ":", verdict->changes.nics, ".");
-		if (verdict->changes.cpus_per_task)
-			add_count(text, " Its CPUs per GPU are counted as ",
-				  verdict->changes.cpus_per_task, " per task.");
-		break;
-	case GP_NOTE_UNEVEN_TASKS:
-		gp_message_line(text, "This job's tasks per node do not share out");
-		add_count(text, " ", pod->gpus_per_node,
-			  " GPUs evenly. One task per node, or a "
-			  "divisor or multiple of the GPUs, does.");
-		break;
+	gp_message_echo(gp_trimmed(request->names_partition   ? request->job->partition
+				   : request->partition_count ? request->partitions[0]->name
+							      : "(none)"),
+			subject->text);
+}
+
+static void put_new_partition(const struct subject *subject)
+{
+	gp_text_put(subject->text, (*subject->verdict->changes.partition)->name);
+}
+
+static void put_malformed(const struct subject *subject)
+{
+	const struct gp_request *const request = subject->request;
+	const enum gp_refusal refusal = subject->verdict->refusal;
+
+	gp_message_echo(refusal == GP_REFUSED_BAD_GRES         ? request->gpus.malformed.text
+			: refusal == GP_REFUSED_BAD_CONSTRAINT ? request->constraint.text
+							       : request->prefer.text,
+			subject->text);
+}
+
+static void put_detail(const struct subject *subject)
+{
+	gp_text_put(subject->text, subject->verdict->detail);
+}
+
+static void put_cpus_per_gpu(const struct subject *subject)
+{
+	gp_text_put_number(subject->text, subject->verdict->changes.cpus_per_gpu);
+}
+
+static void put_cpus_per_task(const struct subject *subject)
+{
+	gp_text_put_number(subject->text, subject->verdict->changes.cpus_per_task);
+}
+
+static void put_memory_per_gpu(const struct subject *subject)
+{
+	gp_text_put_number(subject->text, subject->verdict->changes.memory_per_gpu);
+}
+
+static void put_memory_per_cpu(const struct subject *subject)
+{
+	gp_text_put_number(subject->text, subject->verdict->memory_for_all_cpus);
+}
+
+static void put_nics(const struct subject *subject)
+{
+	gp_text_put(subject->text, subject->verdict->pod->config->nic_gres);
+	add_count(subject->text, ":", subject->verdict->nics_due, "");
+}
+
+static const struct blank {
+	const char *name;
+	void (*put)(const struct subject *subject);
+} blanks[] = {
+	{"pod", put_pod},
+	{"gpus", put_gpus},
+	{"asked", put_asked},
+	{"advice", put_advice},
+	{"rule", put_rule},
+	{"fewer nodes", put_fewer_nodes},
+	{"excluded", put_excluded},
+	{"type", put_type},
+	{"typed", put_typed},
+	{"pod partitions", put_pod_partitions},
+	{"partitions", put_partitions},
+	{"new partition", put_new_partition},
+	{"malformed", put_malformed},
+	{"detail", put_detail},
+	{"cpus per gpu", put_cpus_per_gpu},
+	{"cpus per task", put_cpus_per_task},
+	{"memory per gpu", put_memory_per_gpu},
+	{"memory per cpu", put_memory_per_cpu},
+	{"nics", put_nics},
+};
+
+static void fill_blank(struct gp_span name, const struct subject *subject)
+{
+	for (const struct blank *blank = blanks; blank < blanks + GP_LENGTH(blanks); blank++) {
+		if (*blank->name == *name.start && gp_span_equals(name, blank->name)) {
+			blank->put(subject);
+			return;
+		}
+	}
+	gp_text_add(subject->text, "{%.*s}", GP_SPAN(name));
+}
+
+static void say(const char *words, const struct subject *subject)
+{
+	gp_text_separate(subject->text, "\n");
+	gp_text_put(subject->text, LINE_START);
+	while (*words) {
+		const size_t plain = strcspn(words, "{\n");
+
+		gp_text_append(subject->text, words, plain);
+		words += plain;
+		if (*words == '{') {
+			const struct gp_span name = {words + 1, strcspn(words + 1, "}")};
+
+			fill_blank(name, subject);
+			words += name.length + 2;
+		} else if (*words) {
+			gp_text_put(subject->text, "\n" LINE_START);
+			words++;
+		}
 	}
 }
 
 void gp_message(const struct gp_request *request, const struct gp_verdict *verdict,
-		const struct gp_config *config, struct gp_text *text)
+		struct gp_text *text)
 {
+	const struct subject subject = {request, verdict, text};
+
 	if (verdict->refusal != GP_ACCEPTED)
-		add_refusal(request, verdict, text);
+		say(gp_refusal_words(verdict->refusal), &subject);
 	gp_for_each_bit (note, verdict->notes)
-		add_note(note, request, verdict, config, text);
+		say(gp_note_words(note), &subject);
 }

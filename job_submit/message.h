@@ -4,18 +4,12 @@
 
 #include "job_submit/verdict.h"
 
-/* Starts a line of a message, as each must start. */
-void gp_message_line(struct gp_text *text, const char *start);
-
 /* Appends the refusal or the notes, if any, as lines without a final newline. */
 void gp_message(const struct gp_request *request, const struct gp_verdict *verdict,
-		const struct gp_config *config, struct gp_text *text);
+		struct gp_text *text);
 
 /* Appends what was asked, such as "4 a100 GPUs per node on 2 nodes". */
 void gp_message_request(const struct gp_request *request, struct gp_text *text);
-
-/* Appends the names of `pods`, with commas between them. */
-void gp_message_pods(gp_mask pods, const struct gp_config *config, struct gp_text *text);
 
 /* Appends the start of something that a user wrote, with '?' for what could break a quotation. */
 void gp_message_echo(struct gp_span written, struct gp_text *text);

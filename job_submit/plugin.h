@@ -2,7 +2,7 @@
 #ifndef GPUPOD_JOB_SUBMIT_PLUGIN_H
 #define GPUPOD_JOB_SUBMIT_PLUGIN_H
 
-#include "job_submit/slurm_abi.h"
+#include "cluster/slurm_abi.h"
 
 int init(void);
 int fini(void);

@@ -1,5 +1,6 @@
 #include "job_submit/request.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -75,25 +76,31 @@ static bool names_gpus(const struct gp_gpu_request *gpus)
 
 static void read_nodes(const job_desc_msg_t *job, struct gp_request *request)
 {
-	const uint32_t listed = request->required.count;
+	const struct gp_node_list *const list = &request->reach->required;
+	/* Slurm 22.05 wants a node for each name, repeated or not. */
+	const uint32_t listed = GP_SLURM_SINCE(23, 2) ? list->count : list->written;
 
 	request->max_nodes = given32(job->max_nodes);
-	request->min_nodes = MAX(given32(job->min_nodes), 1);
-	/* A list that is longer than the maximum is one to choose from. */
-	if (!request->max_nodes || listed <= request->max_nodes)
-		request->min_nodes = MAX(request->min_nodes, listed);
-	/* Slurm adds the nodes that lie between those listed. */
-	request->required.opaque |= listed > 1 && given16(job->contiguous);
-	request->heterogeneous = job->het_job_offset != NO_VAL;
+	request->asked_nodes = MAX(given32(job->min_nodes), 1);
+	if (!request->max_nodes ||
+	    (listed <= request->max_nodes && !request->reach->required_is_choice))
+		request->asked_nodes = MAX(request->asked_nodes, listed);
+	/* scrontab's entries come with an offset of 0. */
+	request->heterogeneous = job->het_job_offset != NO_VAL && !(job->bitflags & CRON_JOB);
+	request->spread = job->bitflags & SPREAD_JOB;
 #if GP_SLURM_SINCE(23, 2)
 	request->node_counts = job->job_size_str;
 #endif
+	request->sockets = given16(job->sockets_per_node);
+	request->cores_per_socket = given16(job->cores_per_socket);
+	request->threads_per_core = given16(job->threads_per_core);
+	request->tmp_disk = given32(job->pn_min_tmp_disk);
 }
 
 /* sbatch derives the task count before it submits; slurmrestd leaves that to slurmctld. */
 static uint32_t derived_tasks(const job_desc_msg_t *job, const struct gp_request *request)
 {
-	const uint64_t nodes = request->min_nodes;
+	const uint64_t nodes = request->asked_nodes;
 
 	if (request->tasks_per_node)
 		return capped(nodes * request->tasks_per_node);
@@ -105,7 +112,7 @@ static uint32_t derived_tasks(const job_desc_msg_t *job, const struct gp_request
 	if (!request->gpus.per_task)
 		return 0;
 	if (nodes == request->max_nodes && !given16(job->cpus_per_task))
-		return request->min_nodes;
+		return request->asked_nodes;
 	return request->gpus.per_job / request->gpus.per_task;
 }
 
@@ -115,16 +122,15 @@ static void read_tasks(const job_desc_msg_t *job, struct gp_request *request)
 
 	request->tasks_per_node = given16(job->ntasks_per_node);
 	request->tasks_per_socket = given16(job->ntasks_per_socket);
+	request->tasks_per_core = given16(job->ntasks_per_core);
 	request->tasks_per_gpu = given16(job->ntasks_per_tres);
 	request->tasks = given32(job->num_tasks) ? job->num_tasks : derived_tasks(job, request);
+	request->gives_cpus_per_task = given16(job->cpus_per_task);
 	request->cpus_per_task = MAX(given16(job->cpus_per_task), 1);
 	request->cpus_per_gpu = read_gpu_count(job->cpus_per_tres, &unused);
 	request->cpus_per_node = given16(job->pn_min_cpus);
 	request->cpus = given32(job->min_cpus);
 	request->overcommit = job->overcommit != NO_VAL8 && job->overcommit;
-	request->limits_threads = given16(job->threads_per_core) || given16(job->ntasks_per_core);
-	request->tasks_take_whole_cores =
-		GP_SLURM_LOSES_ODD_TASKS && !request->limits_threads && !request->overcommit;
 }
 
 static void count_gpus(const job_desc_msg_t *job, struct gp_request *request)
@@ -146,99 +152,98 @@ static void read_memory(const job_desc_msg_t *job, struct gp_request *request)
 	struct gp_gpu_request unused = {0};
 	const uint64_t memory = job->pn_min_memory >= NO_VAL64 ? 0 : job->pn_min_memory;
 
+	request->gives_memory = job->pn_min_memory < NO_VAL64;
 	request->memory_per_node = memory & MEM_PER_CPU ? 0 : capped(memory);
 	request->memory_per_cpu = memory & MEM_PER_CPU ? capped(memory & ~MEM_PER_CPU) : 0;
 	request->memory_per_gpu = read_gpu_count(job->mem_per_tres, &unused);
-	request->sharing = job->shared == NO_VAL16          ? GP_SHARING_UNSET
-			   : job->shared == JOB_SHARED_NONE ? GP_SHARING_EXCLUSIVE
-							    : GP_SHARING_OTHER;
 }
 
-static void match_partitions(const struct gp_config *config, struct gp_request *request)
+static enum gp_sharing read_sharing(const job_desc_msg_t *job)
 {
-	const char *rest = request->partitions;
-
-	request->in_any_partition = rest ? 0 : gp_all_pods(config);
-	request->in_each_partition = rest ? gp_all_pods(config) : 0;
-	for (struct gp_span partition; gp_list_next(&rest, &partition);) {
-		gp_mask pods = 0;
-
-		for (unsigned i = 0; i < config->pod_count; i++)
-			pods |= gp_list_holds(config->pods[i].partitions, partition) ? gp_bit(i)
-										     : 0;
-		request->in_any_partition |= pods;
-		request->in_each_partition &= pods;
-	}
+	if (job->shared == JOB_SHARED_NONE)
+		return GP_SHARING_EXCLUSIVE;
+	return job->shared == NO_VAL16 && job->core_spec == NO_VAL16 ? GP_SHARING_UNSET
+								     : GP_SHARING_OTHER;
 }
 
-static bool asks_for(const job_desc_msg_t *job, const char *gres)
+void gp_request_place(struct gp_request *request, const struct gp_partition *const *partitions,
+		      size_t count)
 {
+	uint32_t least = count ? UINT32_MAX : 0;
+
+	request->partitions = partitions;
+	request->partition_count = count;
+	for (size_t i = 0; i < count; i++)
+		least = MIN(least, partitions[i]->min_nodes);
+	request->min_nodes = request->max_nodes && request->max_nodes < least
+				     ? request->asked_nodes
+				     : MAX(request->asked_nodes, least);
+}
+
+bool gp_request_read(const job_desc_msg_t *job, const struct gp_site *site,
+		     struct gp_request *request)
+{
+	*request = (struct gp_request){
+		.job = job,
+		.site = site,
+		.sharing = read_sharing(job),
+		.minutes = given32(job->time_min)      ? job->time_min
+			   : job->time_limit == NO_VAL ? 0
+						       : job->time_limit,
+		.names_partition = !gp_list_is_empty(job->partition),
+	};
+	gp_constraint_read(job->features, site->config, &request->constraint);
+	gp_constraint_read(job->prefer, site->config, &request->prefer);
+	request->reach = gp_reach_find(job, site, &request->constraint, &request->prefer);
+	if (!request->reach)
+		return false;
+	read_gpus(job, &request->gpus);
+	read_nodes(job, request);
+	read_tasks(job, request);
+	count_gpus(job, request);
+	read_memory(job, request);
+	gp_request_place(request, request->reach->partitions, request->reach->partition_count);
+	return true;
+}
+
+void gp_request_free(struct gp_request *request)
+{
+	free(request->reach);
+	request->reach = NULL;
+}
+
+bool gp_request_mentions(const struct gp_request *request, const char *gres)
+{
+	const job_desc_msg_t *const job = request->job;
+
 	return gp_gres_mentions(job->tres_per_node, gres) ||
 	       gp_gres_mentions(job->tres_per_task, gres) ||
 	       gp_gres_mentions(job->tres_per_job, gres) ||
 	       gp_gres_mentions(job->tres_per_socket, gres);
 }
 
-static void match_gres(const job_desc_msg_t *job, const struct gp_config *config,
-		       struct gp_request *request)
+uint32_t gp_request_task_load(const struct gp_request *request)
 {
-	const struct gp_span type = request->gpus.type;
-
-	for (unsigned i = 0; i < config->pod_count; i++) {
-		const struct gp_pod *const pod = &config->pods[i];
-		const struct gp_span offered = {pod->gpu_type, strlen(pod->gpu_type)};
-
-		if (!request->gpus.mixed_types &&
-		    (!type.length || gp_gres_same_type(type, offered)))
-			request->of_type |= gp_bit(i);
-		if (pod->nic_gres && asks_for(job, pod->nic_gres))
-			request->with_own_nics |= gp_bit(i);
-	}
+	/* Its least nodes hold the CPUs that it asks of each node. */
+	if (request->cpus <= (uint64_t)request->min_nodes * request->cpus_per_node)
+		return request->tasks;
+	return MAX(request->tasks, howmany(request->cpus, request->cpus_per_task));
 }
 
-void gp_request_read(const job_desc_msg_t *job, const struct gp_policy *policy,
-		     struct gp_request *request)
+bool gp_request_may_spill(const struct gp_request *request)
 {
-	const struct gp_config *const config = &policy->config;
-	const char *const partitions = job->partition;
+	const uint32_t nodes = request->min_nodes;
 
-	*request = (struct gp_request){
-		.partitions = partitions && partitions[strspn(partitions, ", \t\r\n")] ? partitions
-										       : NULL,
-		.reservation = job->reservation && *job->reservation,
-	};
-	gp_constraint_read(job->features, config, &request->constraint);
-	gp_constraint_read(job->prefer, config, &request->prefer);
-	gp_hosts_match(&policy->hosts, job->req_nodes, &request->required);
-	gp_hosts_match(&policy->hosts, job->exc_nodes, &request->excluded);
-	read_gpus(job, &request->gpus);
-	read_nodes(job, request);
-	read_tasks(job, request);
-	count_gpus(job, request);
-	read_memory(job, request);
-	match_partitions(config, request);
-	match_gres(job, config, request);
+	if (request->spread || request->constraint.nodes > nodes || request->prefer.nodes > nodes)
+		return true;
+	/* A counted feature brings nodes of its own, beside those listed. */
+	if (request->reach->required.count && (request->constraint.nodes || request->prefer.nodes))
+		return true;
+	return gp_request_task_load(request) > nodes || request->total_gpus > nodes;
 }
 
-bool gp_job_asks_for_gpus(const job_desc_msg_t *job)
+bool gp_request_asks_for_several_nodes(const struct gp_request *request)
 {
-	struct gp_gpu_request gpus;
-
-	read_gpus(job, &gpus);
-	return names_gpus(&gpus) || gpus.malformed.fault || given16(job->ntasks_per_tres);
-}
-
-gp_mask gp_request_pods_left(const struct gp_request *request, const struct gp_policy *policy,
-			     uint64_t count)
-{
-	gp_mask pods = 0;
-
-	for (unsigned i = 0; i < policy->config.pod_count; i++) {
-		const uint32_t excluded =
-			request->excluded.pods & gp_bit(i) ? request->excluded.in_pod[i] : 0;
-
-		if (excluded + count <= policy->nodes[i].count)
-			pods |= gp_bit(i);
-	}
-	return pods;
+	return request->heterogeneous || request->max_nodes > 1 ||
+	       (!request->max_nodes && (request->min_nodes > 1 || request->reach->required.opaque));
 }

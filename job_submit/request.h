@@ -2,10 +2,8 @@
 #ifndef GPUPOD_REQUEST_H
 #define GPUPOD_REQUEST_H
 
-#include "job_submit/constraint.h"
 #include "job_submit/gres.h"
-#include "job_submit/policy.h"
-#include "job_submit/slurm_abi.h"
+#include "job_submit/reach.h"
 
 /* In all of these, a number that was not given is 0. Strings point into the job_desc. */
 struct gp_gpu_request {
@@ -23,57 +21,81 @@ struct gp_gpu_request {
 enum gp_sharing {
 	GP_SHARING_UNSET,
 	GP_SHARING_EXCLUSIVE,
-	GP_SHARING_OTHER, /* --oversubscribe, or --exclusive= with a value */
+	GP_SHARING_OTHER, /* --oversubscribe, --core-spec, or --exclusive= with a value */
 };
 
+/* Nodes that a job is kept off, by their pods. */
+struct gp_exclusion {
+	gp_mask regular;
+	gp_mask odd;
+};
+
+/* A copy shares the reach of the original, and may be changed to try out a change of the job. */
 struct gp_request {
+	const job_desc_msg_t *job;
+	const struct gp_site *site;
+	struct gp_reach *reach;
+
 	struct gp_gpu_request gpus;
 	uint64_t total_gpus;    /* however it was given */
 	uint64_t gpus_per_node; /* given, or per socket times sockets */
 
-	uint32_t min_nodes;      /* at least 1 */
+	uint32_t asked_nodes;    /* the least that its options ask for, at least 1 */
+	uint32_t min_nodes;      /* the same, raised to the least that its partitions allow */
 	uint32_t max_nodes;      /* 0: Slurm may spread the job */
 	const char *node_counts; /* "2,4-6", where not every count in between will do */
 	bool heterogeneous;
+	bool spread; /* over as many nodes as can be */
 
 	uint32_t tasks; /* given, or as Slurm will derive it */
 	uint32_t tasks_per_node;
+	uint32_t tasks_per_socket;
+	uint32_t tasks_per_core;
 	uint32_t tasks_per_gpu;
 	uint32_t cpus_per_task; /* at least 1 */
+	bool gives_cpus_per_task;
 	uint32_t cpus_per_gpu;
 	uint32_t cpus_per_node;
 	uint32_t cpus;
 	bool overcommit;
-	/* Limits per socket or core, which make a node hold fewer tasks than its CPUs suggest. */
-	uint32_t tasks_per_socket;
-	bool limits_threads;
-	bool tasks_take_whole_cores; /* see GP_SLURM_LOSES_ODD_TASKS */
 
+	/* The least that a node must have. The threads are also the most that it uses of a core. */
+	uint32_t sockets;
+	uint32_t cores_per_socket;
+	uint32_t threads_per_core;
+	uint32_t tmp_disk;
+
+	bool gives_memory;        /* per node or per CPU, if only as "all" */
 	uint32_t memory_per_node; /* MB, as are the next two */
 	uint32_t memory_per_cpu;
 	uint32_t memory_per_gpu;
 	enum gp_sharing sharing;
+	uint32_t minutes; /* the least that will do */
 
-	const char *partitions; /* NULL if none is named */
+	bool names_partition;
+	const struct gp_partition *const *partitions;
+	size_t partition_count;
 	struct gp_constraint constraint;
 	struct gp_constraint prefer;
-	bool reservation;
-	struct gp_node_list required;
-	struct gp_node_list excluded;
 
-	/* The pods... */
-	gp_mask of_type;           /* whose GPUs will do */
-	gp_mask in_any_partition;  /* in one of its partitions; all, if it names none */
-	gp_mask in_each_partition; /* in all of its partitions; none, if it names none */
-	gp_mask with_own_nics;     /* whose nic_gres it asks for by itself */
+	/* What gpupod would add. */
+	gp_mask tied_to; /* the pod whose feature all its nodes must have */
+	struct gp_exclusion kept_off;
+	const struct gp_pod *with_nics_of;
+	uint32_t nics;
 };
 
-/* Also reads the change of a job update, in which most is unset. */
-void gp_request_read(const job_desc_msg_t *job, const struct gp_policy *policy,
+/* Returns false if memory ran out. Pass the request to gp_request_free() whatever the result. */
+bool gp_request_read(const job_desc_msg_t *job, const struct gp_site *site,
 		     struct gp_request *request);
+void gp_request_free(struct gp_request *request);
 
-/* For when there is no policy. */
-bool gp_job_asks_for_gpus(const job_desc_msg_t *job);
+/* Makes those its partitions. */
+void gp_request_place(struct gp_request *request, const struct gp_partition *const *partitions,
+		      size_t count);
+
+/* Whether it asks for a GRES, which is "name" or "name:type", in any way. */
+bool gp_request_mentions(const struct gp_request *request, const char *gres);
 
 static inline bool gp_request_has_gpus(const struct gp_request *request)
 {
@@ -81,14 +103,13 @@ static inline bool gp_request_has_gpus(const struct gp_request *request)
 	       request->tasks_per_gpu;
 }
 
-/* Whether Slurm rounds up a task of `cpus` CPUs, where a core has two threads. */
-static inline bool gp_request_rounds_up(const struct gp_request *request, uint64_t cpus)
-{
-	return request->tasks_take_whole_cores && cpus > 1 && cpus % 2;
-}
+/* The tasks that it has, or that its CPUs would make. */
+uint32_t gp_request_task_load(const struct gp_request *request);
 
-/* The pods that have a node which `request` does not exclude, and at least `count` of them. */
-gp_mask gp_request_pods_left(const struct gp_request *request, const struct gp_policy *policy,
-			     uint64_t count);
+/* Whether it has more tasks or GPUs than its least number of nodes, for Slurm to spread. */
+bool gp_request_may_spill(const struct gp_request *request);
+
+/* Whether its options ask for a second node, or allow one, or it is part of a larger job. */
+bool gp_request_asks_for_several_nodes(const struct gp_request *request);
 
 #endif

@@ -1,122 +1,326 @@
 #include "job_submit/update.h"
 
+#include <sys/param.h>
+
+#include "job_submit/decide.h"
 #include "job_submit/message.h"
+#include "job_submit/split.h"
+#include "job_submit/update_unseen.h"
+#include "job_submit/write_back.h"
 
-enum aspect {
-	GPUS,
-	NODE_COUNT,
-	TASK_COUNT,
-	PARTITION,
-	CONSTRAINT,
-	REQUIRED_NODES,
-	EXCLUDED_NODES,
+struct update {
+	const job_desc_msg_t *change;
+	const struct gp_site *site;
+	job_desc_msg_t job; /* as far as the update has come. It owns no string */
 };
 
-static const char *const aspect_names[] = {
-	[GPUS] = "GPUs",
-	[NODE_COUNT] = "node count",
-	[TASK_COUNT] = "task count",
-	[PARTITION] = "partition",
-	[CONSTRAINT] = "constraint",
-	[REQUIRED_NODES] = "required nodes",
-	[EXCLUDED_NODES] = "excluded nodes",
-};
-
-/* Fewer nodes leave each one as full as it was. 0 ends a job that has been merged into another. */
-static bool only_shrinks(const job_desc_msg_t *change)
-{
-	return (change->min_nodes <= 1 || change->min_nodes == NO_VAL) &&
-	       (change->max_nodes == 1 || change->max_nodes == NO_VAL);
-}
-
-static gp_mask touched_aspects(const job_desc_msg_t *change)
-{
-	const bool touched[] = {
-		/* Even new CPUs or memory per GPU have Slurm work out the job's GPUs afresh. */
-		[GPUS] = change->tres_per_job || change->tres_per_node || change->tres_per_socket ||
-			 change->tres_per_task || change->ntasks_per_tres != NO_VAL16 ||
-			 change->sockets_per_node != NO_VAL16 || change->cpus_per_tres ||
-			 change->mem_per_tres,
-		[NODE_COUNT] = !only_shrinks(change),
-		[TASK_COUNT] = change->num_tasks != NO_VAL || change->ntasks_per_node != NO_VAL16 ||
-			       change->ntasks_per_socket != NO_VAL16,
-		[PARTITION] = change->partition,
-		[CONSTRAINT] = change->features || change->prefer,
-		[REQUIRED_NODES] = change->req_nodes,
-		[EXCLUDED_NODES] = change->exc_nodes,
-	};
-	gp_mask aspects = 0;
-
-	for (unsigned i = 0; i < GP_LENGTH(touched); i++)
-		aspects |= touched[i] ? gp_bit(i) : 0;
-	return aspects;
-}
+#define TAKE(field, unset)                                                                         \
+	do {                                                                                       \
+		if (update->change->field != (unset))                                              \
+			update->job.field = update->change->field;                                 \
+	} while (0)
 
 /*
- * Slurm applies an update field by field, the GPUs last, and keeps what it has done when one
- * fails. These are the fields that can fail between the first that matters here and the GPUs.
+ * The stages of Slurm's _update_job(), in its order. Each applies its fields, and returns whether
+ * Slurm might instead stop before it, keeping what the earlier ones have done.
  */
-static bool can_fail_before_gpus(const job_desc_msg_t *change, const struct gp_request *request,
-				 const struct gp_config *config)
-{
-	const unsigned pod = gp_mask_first(request->constraint.implied);
-	const bool plain_feature = pod < config->pod_count && !request->constraint.padded &&
-				   gp_span_equals(request->constraint.text, config->pods[pod].name);
-	const bool resizes = change->min_nodes != NO_VAL || change->max_nodes != NO_VAL;
 
-	return (change->features && !plain_feature) || change->prefer || change->req_nodes ||
-	       change->exc_nodes || (change->partition && resizes) || request->node_counts ||
-	       change->num_tasks == 0 || change->min_cpus != NO_VAL || change->max_cpus != NO_VAL ||
-	       change->time_limit != NO_VAL || change->time_min != NO_VAL || change->end_time ||
-	       change->deadline || change->priority != NO_VAL || change->nice != NO_VAL ||
-	       change->pn_min_memory != NO_VAL64 || change->shared != NO_VAL16 ||
-	       change->contiguous != NO_VAL16 || change->core_spec != NO_VAL16 ||
-	       change->cluster_features || change->clusters;
+static bool set_excluded_nodes(struct update *update)
+{
+	TAKE(exc_nodes, NULL);
+	return false;
 }
 
-/* Whether the GPUs per node that it names are all those of any pod node that could take them. */
-static bool asks_for_whole_nodes(const struct gp_request *request, const struct gp_config *config)
+static bool set_required_nodes_early(struct update *update)
 {
-	const gp_mask pods = request->of_type & request->in_any_partition;
+	if (GP_SLURM_SINCE(23, 2))
+		TAKE(req_nodes, NULL);
+	return GP_SLURM_SINCE(23, 2) && update->change->req_nodes;
+}
 
-	gp_for_each_bit (index, pods) {
-		if (request->gpus.per_node < config->pods[index].gpus_per_node)
-			return false;
+/* From 23.02 Slurm checks the GRES only after it has set the node lists. */
+static bool may_find_fault_with_gres(const struct update *update)
+{
+	const job_desc_msg_t *const change = update->change;
+	const job_desc_msg_t *const job = &update->job;
+	const char *rest = change->tres_per_node;
+	struct gp_gres item;
+
+	if (change->tres_per_job || change->tres_per_socket || change->tres_per_task ||
+	    change->cpus_per_tres || change->mem_per_tres || change->ntasks_per_tres != NO_VAL16)
+		return true;
+	if (!change->tres_per_node && change->num_tasks == NO_VAL && change->min_nodes == NO_VAL &&
+	    change->ntasks_per_node == NO_VAL16)
+		return false;
+	if (gp_gres_find_gpus(job->tres_per_job, &item) || job->tres_per_socket ||
+	    gp_gres_find_gpus(job->tres_per_task, &item) || job->ntasks_per_tres)
+		return true;
+	/* Nothing can be wrong with one count of GPUs. */
+	return rest && (strchr(rest, ',') || !gp_gres_find_gpus(rest, &item));
+}
+
+static bool set_partition(struct update *update)
+{
+	const job_desc_msg_t *const change = update->change;
+
+	TAKE(partition, NULL);
+	TAKE(req_nodes, NULL);
+	if (GP_SLURM_SINCE(23, 2) &&
+	    (change->reservation || change->licenses || may_find_fault_with_gres(update)))
+		return true;
+#if GP_SLURM_SINCE(23, 2)
+	if (change->extra)
+		return true;
+#endif
+	return (change->partition || change->qos || change->account) &&
+	       (update->site->snapshot->enforces_accounting_limits ||
+		(update->job.partition && strchr(update->job.partition, ',')));
+}
+
+static bool set_cpus(struct update *update)
+{
+	const job_desc_msg_t *const change = update->change;
+
+	TAKE(min_cpus, NO_VAL);
+	TAKE(max_cpus, NO_VAL);
+	TAKE(pn_min_cpus, NO_VAL16);
+	/* Slurm derives a minimum from the nodes, tasks and GPUs, and holds it to any maximum. */
+	return change->min_cpus == 0 || (update->job.max_cpus && update->job.max_cpus < NO_VAL);
+}
+
+static bool set_cpus_per_task(struct update *update)
+{
+	TAKE(cpus_per_task, NO_VAL16);
+	return update->change->cpus_per_task == 0;
+}
+
+static bool set_nodes(struct update *update)
+{
+	const job_desc_msg_t *const change = update->change;
+	job_desc_msg_t *const job = &update->job;
+
+	if (change->min_nodes != INFINITE)
+		TAKE(min_nodes, NO_VAL);
+	TAKE(max_nodes, NO_VAL);
+	if (change->min_nodes == NO_VAL && change->max_nodes == NO_VAL)
+		return false;
+	return job->min_nodes == 0 || (job->max_nodes && job->max_nodes < job->min_nodes) ||
+	       (job->task_dist & SLURM_DIST_STATE_BASE) == SLURM_DIST_ARBITRARY;
+}
+
+static bool set_tasks(struct update *update)
+{
+	const job_desc_msg_t *const change = update->change;
+	const bool has_blocks = strstr(update->site->snapshot->topology_plugin, "block");
+
+	TAKE(num_tasks, NO_VAL);
+#if GP_SLURM_SINCE(23, 2)
+	if (change->job_size_str)
+		return true;
+#endif
+	return change->num_tasks == 0 ||
+	       (has_blocks && update->job.max_nodes != update->job.min_nodes);
+}
+
+static bool set_what_does_not_split(struct update *update)
+{
+	const job_desc_msg_t *const change = update->change;
+	const job_desc_msg_t *const job = &update->job;
+	const bool shortens =
+		change->time_limit <= job->time_limit && change->time_limit >= job->time_min;
+
+	TAKE(sockets_per_node, NO_VAL16);
+	return (change->time_limit != NO_VAL && !shortens) || change->time_min != NO_VAL ||
+	       change->end_time || change->deadline || change->priority != NO_VAL ||
+	       change->nice < NICE_OFFSET || change->shared != NO_VAL16 ||
+	       change->contiguous != NO_VAL16 || change->core_spec != NO_VAL16;
+}
+
+static bool some_node_has(const struct gp_site *site, struct gp_span feature)
+{
+	for (size_t i = 0; i < site->kinds.count; i++) {
+		for (size_t set = 0; set < site->kinds.all[i].set_count; set++) {
+			if (gp_list_holds(site->kinds.all[i].sets[set].sample->features, feature))
+				return true;
+		}
 	}
-	return request->gpus.per_node && !request->gpus.malformed.fault;
+	return false;
 }
 
-const char *gp_update_danger(const job_desc_msg_t *change, const struct gp_policy *policy)
+/* Only known features, joined by '&' or '|', are sure to pass. */
+static bool may_be_invalid(const char *features, const struct gp_site *site)
 {
-	gp_mask dangers = touched_aspects(change);
-	struct gp_request request;
+	for (const char *at = features; at && *at;) {
+		const struct gp_span name = {at, strcspn(at, "&|")};
 
-	if (dangers && policy) {
-		gp_request_read(change, policy, &request);
-		/* Slurm sets the exclusions first, and the partition before all but those. */
-		if (!gp_request_pods_left(&request, policy, 1))
-			dangers = 0;
-		if (!request.in_any_partition)
-			dangers &= gp_bit(EXCLUDED_NODES);
-		if (asks_for_whole_nodes(&request, &policy->config))
-			dangers &= can_fail_before_gpus(change, &request, &policy->config)
-					   ? ~gp_bit(GPUS)
-					   : 0;
+		if (!some_node_has(site, name))
+			return true;
+		at += name.length + (at[name.length] != '\0');
 	}
-	return dangers ? aspect_names[gp_mask_first(dangers)] : NULL;
+	return false;
 }
 
-void gp_update_message(const char *danger, const struct gp_policy *policy, struct gp_text *text)
+static bool set_constraint(struct update *update)
 {
-	gp_message_line(text, "This update changes the job's ");
-	gp_text_add(text,
-		    "%s, which could leave a multi-node job with part of a pod node (rule R10).",
-		    danger);
-	gp_message_line(text, "Cancel the job and submit it again.");
-	if (policy && policy->config.pod_count == 1)
-		gp_text_add(text,
-			    " To resize it or change its partition, name all GPUs of a node in the "
-			    "same update: Gres=gpu:%u, or gpu:%s:%u if the job gives the type.",
-			    policy->config.pods->gpus_per_node, policy->config.pods->gpu_type,
-			    policy->config.pods->gpus_per_node);
+	TAKE(features, NULL);
+	return may_be_invalid(update->change->features, update->site);
+}
+
+static bool set_preference(struct update *update)
+{
+	TAKE(prefer, NULL);
+	return may_be_invalid(update->change->prefer, update->site);
+}
+
+static bool set_gres(struct update *update)
+{
+	TAKE(tres_per_job, NULL);
+	TAKE(tres_per_node, NULL);
+	TAKE(tres_per_socket, NULL);
+	TAKE(tres_per_task, NULL);
+	TAKE(ntasks_per_tres, NO_VAL16);
+	return update->change->cluster_features || update->change->clusters;
+}
+
+static bool set_tasks_per_node(struct update *update)
+{
+	TAKE(ntasks_per_node, NO_VAL16);
+	/* Slurm derives the tasks from it, and from the nodes. */
+	if (update->change->ntasks_per_node != NO_VAL16 && update->change->num_tasks == NO_VAL &&
+	    update->job.num_tasks <= update->job.min_nodes)
+		update->job.num_tasks = NO_VAL;
+	return update->change->ntasks_per_node != NO_VAL16;
+}
+
+static bool (*const stages[])(struct update *update) = {
+	set_excluded_nodes, set_required_nodes_early,
+	set_partition,      set_cpus,
+	set_cpus_per_task,  set_nodes,
+	set_tasks,          set_what_does_not_split,
+	set_constraint,     set_preference,
+	set_gres,           set_tasks_per_node,
+};
+
+/* A pod that only warns lets its own jobs split its nodes. */
+static struct gp_exclusion risk_of(const struct gp_request *request, gp_mask pods)
+{
+	const struct gp_pod *const pod = gp_bound_pod(request, pods);
+
+	return gp_nodes_at_risk(request,
+				pod && pod->config->partial_nodes == GP_PARTIAL_WARN ? 0 : pods);
+}
+
+/* A job from before the rules, or from audit mode, may be changed as long as it gets no worse. */
+static gp_mask pods_newly_at_risk(const struct gp_request *before, const struct gp_request *after,
+				  gp_mask pods)
+{
+	const struct gp_exclusion was = risk_of(before, pods);
+	const struct gp_exclusion is = risk_of(after, pods);
+	const bool grows = after->min_nodes > before->min_nodes ||
+			   after->max_nodes > MAX(before->max_nodes, 1) ||
+			   (before->max_nodes && !after->max_nodes) ||
+			   after->gpus_per_node != before->gpus_per_node ||
+			   after->total_gpus != before->total_gpus;
+
+	return grows ? is.regular | is.odd : (is.regular & ~was.regular) | (is.odd & ~was.odd);
+}
+
+struct trial {
+	const struct gp_request *before;
+	const job_desc_msg_t *change;
+	gp_mask pods;
+	struct gp_text *text;
+};
+
+static struct gp_update_verdict judge_state(const struct trial *trial, const job_desc_msg_t *job,
+					    enum gp_refusal refusal)
+{
+	const struct gp_site *const site = trial->before->site;
+	struct gp_update_verdict result = {0};
+	struct gp_request after;
+
+	result.out_of_memory = !gp_request_read(job, site, &after);
+
+	const gp_mask pods =
+		result.out_of_memory ? 0 : pods_newly_at_risk(trial->before, &after, trial->pods);
+	if (pods) {
+		struct gp_verdict verdict = gp_verdict_on(&after, &site->pods[gp_mask_first(pods)]);
+
+		gp_refuse(&verdict, refusal);
+		verdict.detail = gp_update_touches(trial->change);
+		gp_message(&after, &verdict, trial->text);
+		result.refusal = refusal;
+		result.names_unknown_partition = after.reach->names_unknown_place;
+	}
+	gp_request_free(&after);
+	return result;
+}
+
+static struct gp_update_verdict judge_stages(const struct trial *trial, struct update *update)
+{
+	struct update whole = *update;
+
+	for (size_t i = 0; i < GP_LENGTH(stages); i++)
+		stages[i](&whole);
+
+	struct gp_update_verdict verdict = judge_state(trial, &whole.job, GP_REFUSED_UPDATE);
+	for (size_t i = 0; i < GP_LENGTH(stages) && !verdict.refusal && !verdict.out_of_memory;
+	     i++) {
+		const job_desc_msg_t so_far = update->job;
+
+		if (stages[i](update))
+			verdict = judge_state(trial, &so_far, GP_REFUSED_UPDATE_IN_PART);
+	}
+	return verdict;
+}
+
+struct gp_update_verdict gp_judge_update(const job_desc_msg_t *job, const job_desc_msg_t *change,
+					 const struct gp_site *site, gp_mask pods,
+					 struct gp_text *text)
+{
+	struct update update = {change, site, *job};
+	struct gp_update_verdict verdict = {.out_of_memory = true};
+	struct gp_request before;
+
+	/* A reservation's nodes can change, so it never makes a job safe. */
+	update.job.reservation = NULL;
+
+	const job_desc_msg_t unchanged = update.job;
+	if (gp_request_read(&unchanged, site, &before)) {
+		/* What it could do in a partition that is not known yet is no excuse. */
+		if (before.reach->names_unknown_place)
+			before.max_nodes = 1;
+		verdict = judge_stages(&(struct trial){&before, change, pods, text}, &update);
+	}
+	gp_request_free(&before);
+	return verdict;
+}
+
+static bool keep_gpus(const char *old, char **new)
+{
+	struct gp_gres gpus;
+
+	if (!*new || !**new || gp_gres_find_gpus(*new, &gpus) || !gp_gres_find_gpus(old, &gpus))
+		return true;
+	return gp_write_back_gpus(new, gpus.type, gpus.count);
+}
+
+bool gp_restate_kept_gpus(const job_desc_msg_t *job, job_desc_msg_t *change)
+{
+	struct gp_gres each;
+
+	if (GP_SLURM_SINCE(23, 2))
+		return true;
+	/* The total that Slurm has derived from a count per task outlasts that count. */
+	if (change->tres_per_task && !*change->tres_per_task && !change->tres_per_job &&
+	    !gp_gres_find_gpus(job->tres_per_job, &each) &&
+	    gp_gres_find_gpus(job->tres_per_task, &each) &&
+	    !gp_write_back_gpus(
+		    &change->tres_per_job, each.type,
+		    (uint32_t)MIN((uint64_t)each.count * MAX(job->num_tasks, 1), INT32_MAX)))
+		return false;
+	return keep_gpus(job->tres_per_job, &change->tres_per_job) &&
+	       keep_gpus(job->tres_per_node, &change->tres_per_node) &&
+	       keep_gpus(job->tres_per_socket, &change->tres_per_socket) &&
+	       keep_gpus(job->tres_per_task, &change->tres_per_task);
 }

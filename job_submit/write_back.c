@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "job_submit/split.h"
+
 static void *allocate(size_t count, size_t size)
 {
 	return slurm_xcalloc(count, size, false, true, __FILE__, __LINE__, __func__);
@@ -63,43 +65,62 @@ static bool write_preference(const struct gp_constraint *given, const struct gp_
 	return store(&job->prefer, &text);
 }
 
-static bool write_partition(const struct gp_pod *pod, job_desc_msg_t *job)
+static bool write_partition(const struct gp_partition *partition, job_desc_msg_t *job)
 {
 	struct gp_text text = {0};
 
-	gp_text_append(&text, pod->partitions, strcspn(pod->partitions, ","));
+	gp_text_put(&text, partition->name);
 	return store(&job->partition, &text);
 }
 
-static bool write_exclusions(gp_mask pods, const struct gp_policy *policy, job_desc_msg_t *job)
+static void add_nodes(struct gp_text *list, const char *nodes)
+{
+	if (!*nodes)
+		return;
+	gp_text_separate(list, ",");
+	gp_text_put(list, nodes);
+}
+
+/* Slurm ends a job whose list names a node that has been retired, and a feature names none. */
+static bool write_exclusions(struct gp_exclusion excluded, const struct gp_site *site,
+			     job_desc_msg_t *job)
 {
 	struct gp_text text = {0};
 
-	if (job->exc_nodes)
-		gp_text_put(&text, job->exc_nodes);
-	gp_for_each_bit (index, pods) {
-		gp_text_separate(&text, ",");
-		gp_text_append(&text, policy->nodes[index].ranged.data,
-			       policy->nodes[index].ranged.length);
+	add_nodes(&text, job->exc_nodes ? job->exc_nodes : "");
+	gp_for_each_bit (index, excluded.regular | excluded.odd) {
+		const struct gp_pod *const pod = &site->pods[index];
+		const bool regular = excluded.regular & pod->bit;
+		const bool odd = excluded.odd & pod->bit;
+
+		if (GP_SLURM_EXCLUDES_BY_FEATURE && regular && (odd || !pod->odd_count)) {
+			add_nodes(&text, "feature{");
+			gp_text_put(&text, pod->name);
+			gp_text_put(&text, "}");
+			continue;
+		}
+		add_nodes(&text, regular ? pod->nodes : "");
+		add_nodes(&text, odd ? pod->odd_nodes : "");
 	}
 	return store(&job->exc_nodes, &text);
 }
 
-static void add_gres(struct gp_text *list, const char *name, const char *type, uint32_t count)
+static const struct gp_span any_type = {"", 0};
+
+static void add_gres(struct gp_text *list, const char *name, struct gp_span type, uint32_t count)
 {
 	gp_text_separate(list, ",");
 	gp_text_put(list, GP_GRES_PREFIX);
 	gp_text_put(list, name);
-	if (type) {
+	if (type.length) {
 		gp_text_put(list, ":");
-		gp_text_put(list, type);
+		gp_text_append(list, type.start, type.length);
 	}
 	gp_text_put(list, ":");
 	gp_text_put_number(list, count);
 }
 
-/* Replaces the GPUs in a TRES string by `count` of them, or by none. */
-static bool write_gpus(char **field, const char *type, uint32_t count)
+bool gp_write_back_gpus(char **field, struct gp_span type, uint32_t count)
 {
 	struct gp_text text = {0};
 
@@ -115,7 +136,7 @@ static bool write_nics(const struct gp_pod *pod, uint32_t count, job_desc_msg_t 
 
 	if (job->tres_per_node)
 		gp_text_put(&text, job->tres_per_node);
-	add_gres(&text, pod->nic_gres, NULL, count);
+	add_gres(&text, pod->config->nic_gres, any_type, count);
 	return store(&job->tres_per_node, &text);
 }
 
@@ -147,32 +168,36 @@ static bool drop_gpu_counts(job_desc_msg_t *job)
 	for (size_t i = 0; i < GP_LENGTH(variables); i++)
 		unset_variable(variables[i], job);
 	job->ntasks_per_tres = NO_VAL16;
-	return write_gpus(&job->tres_per_job, NULL, 0) &&
-	       write_gpus(&job->tres_per_task, NULL, 0) &&
-	       write_gpus(&job->tres_per_socket, NULL, 0);
+	return gp_write_back_gpus(&job->tres_per_job, any_type, 0) &&
+	       gp_write_back_gpus(&job->tres_per_task, any_type, 0) &&
+	       gp_write_back_gpus(&job->tres_per_socket, any_type, 0);
 }
 
 static bool write_gres(const struct gp_request *request, const struct gp_verdict *verdict,
 		       job_desc_msg_t *job)
 {
 	const struct gp_changes *const changes = &verdict->changes;
-	const struct gp_pod *const pod = verdict->pod;
-	/* Slurm refuses a job that has both typed and untyped counts. */
-	const bool typed = request->gpus.type.length || !gp_request_has_gpus(request);
+	const struct gp_hardware *const node = verdict->fit.node;
 
-	if (changes->all_gpus &&
-	    !write_gpus(&job->tres_per_node, typed ? pod->gpu_type : NULL, pod->gpus_per_node))
-		return false;
+	if (changes->all_gpus) {
+		/* Slurm refuses a job that has both typed and untyped counts. */
+		const bool typed = node->gpu_types == 1 &&
+				   (request->gpus.type.length || !gp_request_has_gpus(request));
+
+		if (!gp_write_back_gpus(&job->tres_per_node, typed ? node->gpu_type : any_type,
+					node->gpus))
+			return false;
+	}
 	if (changes->drop_gpu_counts && !drop_gpu_counts(job))
 		return false;
 	if ((changes->cpus_per_gpu || changes->cpus_per_task) &&
-	    !write_gpus(&job->cpus_per_tres, NULL,
-			changes->cpus_per_task ? 0 : changes->cpus_per_gpu))
+	    !gp_write_back_gpus(&job->cpus_per_tres, any_type,
+				changes->cpus_per_task ? 0 : changes->cpus_per_gpu))
 		return false;
 	if (changes->memory_per_gpu &&
-	    !write_gpus(&job->mem_per_tres, NULL, changes->memory_per_gpu))
+	    !gp_write_back_gpus(&job->mem_per_tres, any_type, changes->memory_per_gpu))
 		return false;
-	return !changes->nics || write_nics(pod, changes->nics, job);
+	return !changes->nics || write_nics(verdict->pod, changes->nics, job);
 }
 
 static void write_counts(const struct gp_request *request, const struct gp_changes *changes,
@@ -204,12 +229,12 @@ static void write_counts(const struct gp_request *request, const struct gp_chang
 		job->ntasks_per_core = 1;
 	if (changes->exclusive)
 		job->shared = JOB_SHARED_NONE;
-	if (changes->memory_per_node)
-		job->pn_min_memory = changes->memory_per_node;
+	if (changes->memory_per_cpu)
+		job->pn_min_memory = changes->memory_per_cpu | MEM_PER_CPU;
 }
 
 bool gp_write_back(const struct gp_request *request, const struct gp_verdict *verdict,
-		   const struct gp_policy *policy, job_desc_msg_t *job)
+		   job_desc_msg_t *job)
 {
 	const struct gp_changes *const changes = &verdict->changes;
 	const struct gp_pod *const pod = verdict->pod;
@@ -218,9 +243,30 @@ bool gp_write_back(const struct gp_request *request, const struct gp_verdict *ve
 	return write_features(&request->constraint, changes->constrain ? pod->name : NULL,
 			      &job->features) &&
 	       write_preference(&request->prefer, verdict, job) &&
-	       (!changes->partition || write_partition(pod, job)) &&
-	       (!changes->excluded || write_exclusions(changes->excluded, policy, job)) &&
+	       (!changes->partition || write_partition(*changes->partition, job)) &&
+	       (!gp_excludes_any(changes->excluded) ||
+		write_exclusions(changes->excluded, request->site, job)) &&
 	       write_gres(request, verdict, job);
+}
+
+/* `assignment` ends in '='. */
+static bool add_variable(char ***list, uint32_t *count, const char *assignment,
+			 const struct gp_text *value)
+{
+	char **const variables = allocate((size_t)*count + 2, sizeof(*variables));
+
+	if (!variables)
+		return false;
+	if (*count)
+		memcpy(variables, *list, *count * sizeof(*variables));
+	slurm_xfree((void **)list);
+	*list = variables;
+	variables[*count] = joined(assignment, "", value);
+	variables[*count + 1] = NULL;
+	if (!variables[*count])
+		return false;
+	++*count;
+	return true;
 }
 
 bool gp_write_back_notes(const struct gp_text *notes, job_desc_msg_t *job)
@@ -228,21 +274,20 @@ bool gp_write_back_notes(const struct gp_text *notes, job_desc_msg_t *job)
 	if (!job->environment)
 		return true;
 	unset_variable(GP_SUBMIT_NOTE_VARIABLE "=", job);
-	if (notes->length == 0)
-		return true;
+	return notes->length == 0 ||
+	       add_variable(&job->environment, &job->env_size, GP_SUBMIT_NOTE_VARIABLE "=", notes);
+}
 
-	char **const variables = allocate((size_t)job->env_size + 2, sizeof(*variables));
-	if (!variables)
-		return false;
-	memcpy(variables, job->environment, job->env_size * sizeof(*variables));
-	slurm_xfree((void **)&job->environment);
-	job->environment = variables;
-	variables[job->env_size] = joined(GP_SUBMIT_NOTE_VARIABLE, "=", notes);
-	variables[job->env_size + 1] = NULL;
-	if (!variables[job->env_size])
-		return false;
-	job->env_size++;
-	return true;
+bool gp_write_back_mark(const char *assignment, uint32_t number, job_desc_msg_t *job)
+{
+	struct gp_text value = {0};
+
+	gp_text_put_number(&value, number);
+
+	const bool added =
+		add_variable(&job->spank_job_env, &job->spank_job_env_size, assignment, &value);
+	gp_text_free(&value);
+	return added;
 }
 
 bool gp_write_back_message(const struct gp_text *text, char **message)

@@ -1,15 +1,22 @@
 /* `gpupod config`, a program of its own because it needs libslurm. */
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/config/draft.h"
-#include "cli/config/mismatch.h"
+#include "cli/config/node_checks.h"
+#include "cli/config/site_checks.h"
 #include "cli/report.h"
+#include "cluster/ask.h"
+#include "cluster/policy.h"
+#include "cluster/slurm_abi.h"
 
 #define INIT_HELP                                                                                  \
 	"Usage: gpupod config init [OPTION]...\n"                                                  \
-	"Writes a gpupod.conf that describes the live cluster.\n"                                  \
+	"Writes a gpupod.conf that names the pods and the mode.\n"                                 \
 	"\n"                                                                                       \
 	"  --feature LIST   the node feature of each pod (gpupod)\n"                               \
 	"  --audit          set mode = audit, so that no job is changed yet\n"                     \
@@ -19,13 +26,14 @@
 
 #define CHECK_HELP                                                                                 \
 	"Usage: gpupod config check [OPTION]...\n"                                                 \
-	"Compares gpupod.conf with the live cluster, and names each mismatch.\n"                   \
+	"Names what in gpupod.conf or the live cluster could make the rules fail a job.\n"         \
 	"\n"                                                                                       \
 	"  --config FILE    in place of the gpupod.conf beside slurm.conf\n"                       \
 	"  --json           report as JSON\n"
 
 struct settings {
 	const char *path;
+	bool path_is_default;
 	const char *features;
 	enum gp_submit_mode mode;
 	bool force;
@@ -81,25 +89,40 @@ static bool accept_option(void *context, int id, const char *value, struct gp_er
 	return true;
 }
 
+static struct gp_snapshot *ask_slurm(struct gp_error *error)
+{
+	const char *const slurm_conf = getenv("SLURM_CONF");
+
+	/* Slurm would pass over a mistyped path in silence, and might find another cluster. */
+	if (slurm_conf && access(slurm_conf, R_OK) != 0) {
+		gp_fail(error, "SLURM_CONF: %s: %s", slurm_conf, strerror(errno));
+		return NULL;
+	}
+	slurm_init(NULL);
+	return gp_ask_slurm(NULL, error);
+}
+
 static enum gp_exit init(const struct settings *settings)
 {
-	struct gp_cluster cluster;
 	struct gp_text text = {0};
+	struct gp_text pods = {0};
 	struct gp_error error;
+	struct gp_snapshot *const snapshot = ask_slurm(&error);
 	const bool done =
-		gp_cluster_load(&cluster, &error) &&
-		gp_draft_config(&cluster, settings->features, settings->mode, &text, &error) &&
+		snapshot &&
+		gp_draft_config(snapshot, settings->features, settings->mode, &text, &pods,
+				&error) &&
 		(settings->print || gp_draft_save(settings->path, &text, settings->force, &error));
 
 	if (done && !settings->print)
 		printf("Wrote %s:\n\n", settings->path);
-	if (done)
+	if (done) {
 		fputs(text.data, stdout);
-	if (done && cluster.hidden_count)
-		fprintf(stderr, "gpupod: %zu hidden nodes are left out: %s\n", cluster.hidden_count,
-			GP_HIDDEN_ADVICE);
+		fputs(gp_text_string(&pods), stderr);
+	}
 	gp_text_free(&text);
-	gp_cluster_free(&cluster);
+	gp_text_free(&pods);
+	gp_snapshot_free(snapshot);
 	return done ? GP_EXIT_FINE : gp_cli_refuse("%s", error.message);
 }
 
@@ -146,22 +169,52 @@ static void print_json(const char *path, const struct gp_mismatches *found)
 	json_object_put(report);
 }
 
+static struct gp_site *build_site(const struct gp_config *config,
+				  const struct gp_snapshot *snapshot, struct gp_error *error)
+{
+	struct gp_site *const site = gp_site_build(config, snapshot, NULL);
+
+	if (!site)
+		gp_fail_memory(error);
+	return site;
+}
+
+static bool find_all(const struct gp_site *site, struct gp_mismatches *found,
+		     struct gp_error *error)
+{
+	for (size_t i = 0; i < site->config->pod_count; i++)
+		gp_check_pod(site, &site->pods[i], found);
+	gp_check_site(site, found);
+	return !found->failed || gp_fail_memory(error);
+}
+
 static enum gp_exit check(const struct settings *settings)
 {
-	struct gp_config config;
-	struct gp_cluster cluster = {0};
 	struct gp_mismatches found = {0};
 	struct gp_error error;
-	const bool done = gp_config_load(settings->path, &config, &error) &&
-			  gp_cluster_load(&cluster, &error) &&
-			  gp_mismatches_find(&config, &cluster, &found, &error);
+	struct gp_config *config = gp_policy_load(settings->path, &error);
+
+	if (!config && errno == ENOENT && settings->path_is_default) {
+		config = gp_policy_load(NULL, &error);
+		gp_mismatches_add(
+			&found,
+			(struct gp_mismatch){
+				.id = "no-file",
+				.fix = "`gpupod config init --audit` writes one that only logs"},
+			"there is no such file, so the defaults hold and the rules are enforced");
+	}
+
+	struct gp_snapshot *const snapshot = config ? ask_slurm(&error) : NULL;
+	struct gp_site *const site = snapshot ? build_site(config, snapshot, &error) : NULL;
+	const bool done = site && find_all(site, &found, &error);
 	const enum gp_exit status = count_failures(&found) ? GP_EXIT_CHECK_FAILED : GP_EXIT_FINE;
 
 	if (done)
 		(settings->json ? print_json : print_lines)(settings->path, &found);
 	gp_mismatches_free(&found);
-	gp_cluster_free(&cluster);
-	gp_config_free(&config);
+	gp_site_free(site);
+	gp_snapshot_free(snapshot);
+	gp_policy_free(config);
 	return done ? status : gp_cli_refuse("%s", error.message);
 }
 
@@ -176,13 +229,14 @@ static const struct action {
 
 static enum gp_exit perform(const struct action *action, int argc, char *argv[])
 {
-	struct settings settings = {.features = "gpupod"};
+	struct settings settings = {.features = GP_DEFAULT_POD};
 	struct gp_text default_path = {0};
 	enum gp_exit status;
 
 	if (!gp_cli_parse(argc, argv, &action->syntax, &settings, &status))
 		return status;
 	gp_config_default_path(&default_path);
+	settings.path_is_default = !settings.path;
 	if (!settings.path)
 		settings.path = gp_text_string(&default_path);
 	status = action->run(&settings);

@@ -1,14 +1,15 @@
-/* The ways in which a gpupod.conf and the live cluster disagree. */
+/* What `gpupod config check` finds. */
 #ifndef GPUPOD_CONFIG_MISMATCH_H
 #define GPUPOD_CONFIG_MISMATCH_H
 
-#include "cli/config/cluster.h"
-#include "common/config.h"
+#include <stddef.h>
+
+#include "common/error.h"
 
 enum gp_severity {
 	GP_SEVERITY_NOTE, /* advice */
-	GP_SEVERITY_WARN,
-	GP_SEVERITY_FAIL, /* the rules would misjudge some job */
+	GP_SEVERITY_WARN, /* some job could split a node or be harmed, or a key is wrong */
+	GP_SEVERITY_FAIL, /* the rules cannot work */
 };
 
 struct gp_mismatch {
@@ -26,9 +27,9 @@ struct gp_mismatches {
 	bool failed; /* memory ran out */
 };
 
-/* Fails if a pod's `nodes` is no host list. The result points into `config`. */
-bool gp_mismatches_find(const struct gp_config *config, const struct gp_cluster *cluster,
-			struct gp_mismatches *found, struct gp_error *error);
+/* The format gives the detail. The other strings must outlive the list. */
+void gp_mismatches_add(struct gp_mismatches *found, struct gp_mismatch mismatch, const char *format,
+		       ...) GP_PRINTF(3, 4);
 
 void gp_mismatches_free(struct gp_mismatches *found);
 

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "cluster/slurm_abi.h"
 #include "common/array.h"
-#include "job_submit/slurm_abi.h"
 
 const char plugin_name[] = "times other plugins";
 const char plugin_type[] = "job_submit/decisions";

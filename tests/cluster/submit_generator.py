@@ -1,77 +1,29 @@
-"""Seeded submissions over all the options that shape a job, for a site with three pods."""
+"""Seeded submissions for a site, over the options of sbatch(1) that bear on a job's nodes."""
 
-import dataclasses
+import re
 import shlex
 from dataclasses import dataclass, field
 from random import Random
 
-from harness.cluster import Nodes
-
-
-def powered_down(*arguments, **fields):
-    return Nodes(*arguments, **fields, cores_per_socket=16, memory=256_000, slurmd=False, settings="State=CLOUD")
-
-
-PODS = {
-    "gpupod": powered_down("pod", 24, features="gpupod,ib", other_gres=["nic:8"]),
-    "hopper": powered_down("hop", 12, gpus=4, gpu_type="h100", features="hopper,ib"),
-    "solo": powered_down("solo", 10, features="solo"),
-}
-OTHERS = [
-    powered_down("small", 16, gpus=4, features="small,ib"),
-    powered_down("big", 4, gpus=16, features="big,ib"),
-    powered_down("volta", 8, gpu_type="v100", features="volta"),
-]
-PLAIN = powered_down("plain", 2, gpus=0, features="")
-PARTITIONS = {
-    "gpu": "Nodes=pod[1-24],hop[1-12],small[1-16],big[1-4],volta[1-8] Default=YES",
-    "podonly": "Nodes=pod[1-24]",
-    "solo": "Nodes=solo[1-10]",
-    "other": "Nodes=small[1-16],volta[1-8]",
-    "plain": "Nodes=plain[1-2]",
-}
-POD_PARTITIONS = {"gpupod": "gpu,podonly", "hopper": "gpu", "solo": "solo"}
-
-
-def gpupod_conf(random: Random) -> str:
-    text = ""
-    for name, nodes in PODS.items():
-        nics = [{"nic_gres": "nic", "nics_per_node": count} for count in (4, 8) if nodes.other_gres]
-        text += nodes.pod_section(
-            name,
-            partitions=POD_PARTITIONS[name],
-            memory_per_node=nodes.memory,
-            dedicated="yes" if name == "solo" else "no",
-            partial_nodes=random.choice(["reject", "reject", "complete"]),
-            unconstrained=random.choice(["route", "route", "reject"]),
-            # Exclusive nodes come with all their GPUs, which would hide a fault in the other rules.
-            exclusive=random.choice(["no", "no", "yes"]),
-            **random.choice([{}, {}, {}, *nics]),
-        )
-    return text
-
-
-@dataclass
-class Component:
-    shape: list[str] = field(default_factory=list)  # node, task and GPU options, which advice replaces
-    rest: list[str] = field(default_factory=list)
-    allowed: bool = False  # built to keep the rules
+from cluster.site_generator import Site
+from harness.cluster import slurm_release
 
 
 @dataclass
 class Case:
-    components: list[Component]
+    components: list[list[str]]
+    batch: bool = False  # through sbatch, which is slower to start a job than salloc
     array: bool = False
+    steps: bool = False  # its script starts some
     updates: list[str] = field(default_factory=list)
 
     @property
-    def options(self) -> str:
-        parts = [shlex.join(component.rest + component.shape) for component in self.components]
-        return "--hold " * bool(self.updates) + "--array=0-1 " * self.array + " : ".join(parts)
+    def options(self) -> list[str]:
+        words = [word for component in self.components for word in [":", *component]][1:]
+        return ["--hold"] * bool(self.updates) + ["--array=0-1"] * self.array + words
 
-    @property
-    def allowed(self) -> bool:
-        return all(component.allowed for component in self.components)
+    def __str__(self) -> str:
+        return f"{'sbatch' if self.batch else 'salloc'} {shlex.join(self.options)} {self.updates or ''}"
 
 
 def maybe(random: Random, chance: float, *choices: str) -> list[str]:
@@ -80,7 +32,7 @@ def maybe(random: Random, chance: float, *choices: str) -> list[str]:
 
 def spell(random: Random, nodes: int, gpus: int, gpu_type: str) -> list[str]:
     """One of the ways to ask for `gpus` on each of `nodes` nodes."""
-    typed = random.choice(["", f"{gpu_type}:"])
+    typed = random.choice(["", f"{gpu_type}:" if gpu_type else ""])
     each = random.choice([count for count in (1, 2, 4, 8) if gpus % count == 0])
     total, tasks = nodes * gpus, nodes * gpus // each
     counted = [
@@ -106,24 +58,38 @@ def spell(random: Random, nodes: int, gpus: int, gpu_type: str) -> list[str]:
     return way.split() + [f"-N{nodes}"] * (needs_count or random.random() < 0.3)
 
 
-def allowed_component(random: Random, alone: bool) -> Component:
-    """Whole nodes of a pod or, for a job of one component, any part of one node."""
-    name, pod = random.choice(list(PODS.items()))
-    whole = not alone or random.random() < 0.6
-    nodes, gpus = (random.randint(1, 3), pod.gpus) if whole else (1, random.randint(1, pod.gpus))
-    rest = [f"-p{random.choice(POD_PARTITIONS[name].split(','))}"] * (name == "solo" or random.random() < 0.6)
-    constraints = [name] if name == "solo" else [name, name, f"ib,{name}", f"small|ib&{name}", f"[small|ib]&{name}"]
-    rest += maybe(random, 0.75, *(f"-C'{constraint}'" for constraint in constraints))
-    rest += maybe(random, 0.2, "--cpus-per-gpu=2", "--cpus-per-gpu=3", "-c2", "-c3")
-    rest += maybe(random, 0.15, "--mem-per-cpu=1000", "--mem-per-gpu=8000", "--mem=0")
-    rest += maybe(random, 0.1, "--exclusive", "--exclusive=user", "--oversubscribe", "--hint=nomultithread")
-    if any(option.startswith("-C") for option in rest):
-        rest += maybe(random, 0.15, "--prefer=small", "--prefer=ib", "--prefer=big&ib", f"-x{pod.name}1")
-    return Component(spell(random, nodes, gpus, pod.gpu_type), rest, allowed=True)
+def where(random: Random, site: Site, chance: float) -> list[str]:
+    names = list(site.members)
+    options = maybe(random, chance, *(f"-p{name}" for name in names), "-pgpu", "-pmain,gpu", "-pgpu,other")
+    return options + maybe(random, 0.4 * ("Name=r1" in str(site.commands)), "--reservation=r1")
 
 
-def wild_gpus(random: Random) -> list[str]:
-    typed = random.choice(["", "", "", "a100:", "a100:", "h100:", "v100:"])
+def cpus_and_memory(random: Random) -> list[str]:
+    cpus = [*(f"-c{count}" for count in (1, 2, 2, 3, 4, 4, 8, 16)), *(f"--cpus-per-gpu={count}" for count in (2, 3, 4))]
+    options = maybe(random, 0.35, *cpus, "--mincpus=12")
+    memory = ["--mem=0", "--mem=9G", "--mem=120G", "--mem-per-gpu=8G", "--mem-per-gpu=40G"]
+    options += maybe(random, 0.35, *memory, *(f"--mem-per-cpu={amount}" for amount in (1000, 3000, 4096, 16000)))
+    options += maybe(random, 0.1, "--exclusive", "--exclusive", "--exclusive=user", "--oversubscribe", "--core-spec=2")
+    options += maybe(random, 0.1, "--hint=nomultithread", "--threads-per-core=1", "--ntasks-per-core=1")
+    others = ["-t20", "-t120", "-t700 --time-min=10", "--tmp=500", "--cores-per-socket=12", "--gres-flags=enforce-binding"]
+    return options + maybe(random, 0.15, *others)
+
+
+def ordinary_component(random: Random, site: Site, alone: bool) -> list[str]:
+    """Whole nodes of some kind or, for a job of one component, any part of one node."""
+    feature, group = random.choice(
+        [(pod.feature, pod.nodes) for pod in site.pods] * 3 + [(group.name, group) for group in site.others if group.gpus]
+    )
+    whole = not alone or random.random() < 0.7
+    nodes, gpus = (random.choice([1, 2, 2, 3]), group.gpus) if whole else (1, random.randint(1, group.gpus))
+    options = where(random, site, 0.4) + cpus_and_memory(random)
+    options += maybe(random, 0.55, *[f"-C{feature}"] * 4, f"-C'ib|{feature}&{feature}'", f"-C'[ib|{feature}]&{feature}'")
+    options += maybe(random, 0.06, "--prefer=ib", f"--prefer={site.others[0].name}", f"-x{group.name}1")
+    return options + spell(random, nodes if alone else 1, gpus, group.gpu_type)
+
+
+def wild_gpus(random: Random, site: Site) -> list[str]:
+    typed = random.choice(["", "", "", *(f"{group.gpu_type}:" for group in site.groups if group.gpu_type)])
     few, many = (lambda: random.choice([1, 2, 3, 4, 4, 7, 8, 8, 9])), (lambda: random.choice([2, 4, 8, 9, 12, 16, 24]))
     ways = [
         f"--gres=gpu:{typed}{few()}",
@@ -141,55 +107,56 @@ def wild_gpus(random: Random) -> list[str]:
     return " ".join(random.sample(ways, random.choice([0, 1, 1, 1, 1, 1, 1, 1, 2, 2]))).split()
 
 
-CONSTRAINTS = [
-    *["gpupod"] * 8,
-    *["hopper", "hopper", "solo", "ib", "ib", "small", "big", "volta", "ib&gpupod", "gpupod&ib", "gpupod|small"],
-    *["gpupod&ib|small", "small|ib&gpupod", "(small|big)&ib", "(gpupod|hopper)&ib", "[gpupod|hopper]"],
-    *["[gpupod|small]", "gpupod&[ib|(hopper&ib)]", "[(ib&gpupod)|(ib&small)]"],
-    *["gpupod*1", "gpupod*2", "ib*2", "[gpupod*1&small*1]"],
-    *["[ib*1&small*1]&gpupod", "small*1&gpupod", "[(ib&gpupod)*1&(ib&hopper)*1]", "gpupod|", "gpupod&"],
-]
-NODE_LISTS = ["pod1", "pod[2-3]", "small1", "small[1-2]", "pod1,small1", "hop[1-2]", "big1", "pod[1-3]", "small1,big1"]
+def constraints(random: Random, site: Site) -> list[str]:
+    other, second = site.others[0].name, site.pods[-1].feature
+    plain = ["gpupod"] * 10 + [second, "ib", "ib", other, other, "ib&gpupod", "gpupod,ib", f"gpupod|{other}"]
+    grouped = [f"gpupod&ib|{other}", f"{other}|ib&gpupod", f"(gpupod|{second})&ib", f"[gpupod|{other}]"]
+    grouped += [f"gpupod&[ib|({second}&ib)]", f"[(ib&gpupod)|(ib&{other})]"]
+    counted = ["gpupod*1", "gpupod*2", "ib*2", f"[gpupod*1&{other}*1]", f"[ib*1&{other}*1]&gpupod"]
+    options = maybe(random, 0.55, *(f"-C'{constraint}'" for constraint in plain * 2 + grouped + counted))
+    return options + maybe(random, 0.07, *(f"--prefer={name}" for name in ["gpupod", second, other, "ib", "ib*2"]))
 
 
-def wild_component(random: Random) -> Component:
-    shape = wild_gpus(random)
-    shape += maybe(random, 0.5, "-N1", "-N2", "-N2", "-N2", "-N3", "-N1-2", "-N2-4", "-N1-3 --use-min-nodes", "-N1,2,4")
-    shape += maybe(random, 0.25, *(f"-n{tasks}" for tasks in (1, 2, 3, 4, 8, 12, 16, 64, 100)))
-    shape += maybe(random, 0.2, *(f"--ntasks-per-node={tasks}" for tasks in (1, 2, 3, 4, 8, 16)))
-    shape += maybe(random, 0.07, "--ntasks-per-socket=1", "--ntasks-per-socket=4", "--ntasks-per-core=1", "-mplane=2")
-    shape += maybe(random, 0.12, *(f"-w{nodes}" for nodes in NODE_LISTS))
-    rest = maybe(random, 0.5, "-pgpu", "-pgpu", "-ppodonly", "-psolo", "-pother", "-pother,solo", "-psolo,gpu")
-    rest += maybe(random, 0.6, *(f"-C'{constraint}'" for constraint in CONSTRAINTS))
-    rest += maybe(random, 0.1, *(f"--prefer={name}" for name in ["gpupod", "hopper", "small", "ib&big", "ib*2"]))
-    rest += maybe(random, 0.08, "-xpod1", "-xsmall[1-16]", "-xpod[1-24]", "-xpod[1-23]", "-xpod[1-24],hop[1-12]")
-    cpus = [*(f"-c{count}" for count in (2, 3, 7, 8, 16, 40)), *(f"--cpus-per-gpu={count}" for count in (3, 4, 16))]
-    rest += maybe(random, 0.3, *cpus, "--mincpus=32")
-    rest += maybe(random, 0.2, "--mem=0", "--mem=9G", "--mem-per-cpu=1G", "--mem-per-cpu=16G", "--mem-per-gpu=60G")
-    rest += maybe(random, 0.12, "--exclusive", "--exclusive", "--exclusive=user", "--oversubscribe", "--overcommit")
-    rest += maybe(random, 0.08, "--hint=nomultithread", "--spread-job", "--contiguous", "-mcyclic")
-    return Component(shape, rest)
+def wild_component(random: Random, site: Site) -> list[str]:
+    other, pod = site.others[0], site.pods[0].nodes
+    options = wild_gpus(random, site) + where(random, site, 0.5) + constraints(random, site) + cpus_and_memory(random)
+    options += maybe(random, 0.5, "-N1", "-N2", "-N2", "-N2", "-N3", "-N1-2", "-N2-4", "-N1-3 --use-min-nodes", "-N1,2,4")
+    options += maybe(random, 0.25, *(f"-n{tasks}" for tasks in (1, 2, 3, 4, 8, 12, 16, 64)))
+    options += maybe(random, 0.2, *(f"--ntasks-per-node={tasks}" for tasks in (1, 2, 3, 4, 8, 16)))
+    options += maybe(random, 0.05, "--ntasks-per-socket=1", "--ntasks-per-socket=4", "-mplane=2", "-mcyclic")
+    lists = ["pod1", "pod[1-2]", f"{other.name}1", f"{other.name}[1-2]", f"pod1,{other.name}1"]
+    options += maybe(random, 0.1, *(f"-w{nodes}" for nodes in lists))
+    options += maybe(random, 0.07, "-xpod1", f"-x{other.hostlist}", f"-x{pod.hostlist}", "-xpod[1-2],pod1")
+    return options + maybe(random, 0.06, "--spread-job", "--contiguous", "--overcommit", "--switches=1")
 
 
 UPDATES = [
-    *["NumNodes=1", "NumNodes=1-1", "NumNodes=2", "NumNodes=2-2", "NumNodes=1-3", "NumTasks=4", "NumTasks=100"],
-    *["NumCPUs=100", "CPUsPerTask=32", "MinCPUsNode=8", "MinMemoryCPU=64000", "TasksPerNode=2", "Contiguous=yes"],
-    *["Gres=gpu:2", "Gres=gpu:8", "Gres=gpu:8", "Gres=gpu:a100:8", "Gres=gpu:h100:4", "Gres=gpu:4", "Gres=nic:1"],
-    *["Gres=", "TresPerJob=gpu:4", "TresPerTask=gpu:1", "TresPerNode=gres/gpu:8", "CpusPerTres=gpu:32", "ReqSockets=1"],
-    *["Partition=gpu", "Partition=other", "Partition=solo", "Features=", "Features=gpupod", "Features=hopper"],
-    *["Features=absent", "Prefer=gpupod", "ExcNodeList=", "ExcNodeList=pod[1-24],hop[1-12],solo[1-10]"],
-    *["ReqNodeList=", "ReqNodeList=pod[1-2]", "TimeLimit=5", "TimeMin=99999", "Nice=-5", "Dependency=afterok:0"],
+    *["NumNodes=1", "NumNodes=1-1", "NumNodes=2", "NumNodes=2-2", "NumNodes=2-2", "NumNodes=1-3", "NumTasks=4"],
+    *["NumTasks=100", "NumCPUs=100", "NumCPUs=2-4", "CPUsPerTask=8", "MinCPUsNode=8", "MinMemoryCPU=9000"],
+    *["TasksPerNode=2", "Contiguous=yes", "Gres=gpu:2", "Gres=gpu:8", "Gres=gpu:8", "Gres=gpu:a100:8", "Gres=gpu:4"],
+    *["Gres=nic:1", "Gres=gpu:0", "Gres=", "TresPerJob=gpu:4", "TresPerTask=gpu:1", "TresPerTask=", "CpusPerTres=gpu:4"],
+    *["ReqSockets=1", "Partition=gpu", "Partition=gpu", "Partition=other", "Partition=main", "Features=", "Features=gpupod"],
+    *["Features=absent", "Prefer=gpupod", "ExcNodeList=", "ExcNodeList=", "ExcNodeList=pod[1-2]", "ReqNodeList="],
+    *["ReqNodeList=pod[1-2]", "TimeLimit=5", "TimeMin=99999", "Nice=-5", "Licenses=absent"],
 ]
 
 
-def generate(random: Random) -> Case:
-    kind = random.choices(["plain", "array", "heterogeneous", "updated"], [64, 6, 10, 20])[0]
+def spare_slurm(case: Case) -> Case:
+    """slurmctld 24.05 and 24.11 crash on --spread-job with a total of GPUs, with or without a plugin."""
+    if slurm_release()[0] == 24 and re.search(r"-G|--gpus-per-task|--ntasks-per-gpu|TresPer(Job|Task)", str(case)):
+        case.components = [[word for word in words if word != "--spread-job"] for words in case.components]
+    return case
+
+
+def generate(random: Random, site: Site) -> Case:
+    kind = random.choices(["interactive", "batch", "array", "heterogeneous", "updated"], [74, 7, 2, 4, 13])[0]
     count = 2 if kind == "heterogeneous" else 1
     components = [
-        allowed_component(random, count == 1) if random.random() < 0.4 else wild_component(random) for _ in range(count)
+        ordinary_component(random, site, count == 1) if random.random() < 0.55 else wild_component(random, site)
+        for _ in range(count)
     ]
-    case = Case(components, array=kind == "array")
-    if kind != "updated":
-        return case
-    updates = [" ".join(random.sample(UPDATES, random.randint(1, 3))) for _ in range(random.randint(1, 3))]
-    return dataclasses.replace(case, updates=updates)
+    case = Case(components, batch=site.cloud or kind != "interactive", array=kind == "array")
+    case.steps = not site.cloud and random.random() < {"interactive": 0.06, "batch": 0.7}.get(kind, 0)
+    if kind == "updated":
+        case.updates = [" ".join(random.sample(UPDATES, random.choice([1, 1, 2, 3]))) for _ in range(random.randint(1, 3))]
+    return spare_slurm(case)

@@ -23,7 +23,7 @@ def replay(cluster, public_dir, request):
 
     def configure(machine, settings="", check="off"):
         capture = machines.write_capture(machine, public_dir / re.sub(r"\W", "_", request.node.name))
-        cluster.write("gpupod.conf", f"{POD.pod_section()}[node]\ncheck = {check}\ntopology = {capture}\n{settings}")
+        cluster.configure(f"{POD.pod_section()}[node]\ncheck = {check}\ntopology = {capture}\n{settings}")
 
     return configure
 

@@ -16,7 +16,7 @@ def site(start_module_cluster):
 
 @pytest.fixture
 def cluster(site):
-    site.write("gpupod.conf", pod_conf())
+    site.configure(pod_conf())
     yield site
     site.cancel_all()
     site.check_daemons()
@@ -29,7 +29,7 @@ def fragment(cluster):
 
 
 def test_slurm_alone_splits_gpus_unevenly(cluster):
-    cluster.write("gpupod.conf", pod_conf("mode = audit"))
+    cluster.configure(pod_conf("mode = audit"))
     job, _ = accepted(cluster, "-C gpupod -N2 -G8")
     assert sorted(gpus_held(cluster, job)[0]) == [1, 7]
 
@@ -75,7 +75,7 @@ def test_r3_refuses_what_the_pod_cannot_give(cluster, options, cause):
 
 
 def test_r3_fills_in_the_partition(cluster):
-    cluster.write("gpupod.conf", pod_conf(partitions="podonly"))
+    cluster.configure(pod_conf(partitions="podonly"))
     job, _ = accepted(cluster, "-C gpupod --gres=gpu:1")
     assert cluster.job(job)["Partition"] == "podonly"
 
@@ -103,7 +103,7 @@ WHOLE = [
 @pytest.mark.parametrize("options", WHOLE)
 def test_r4_whole_nodes_in_every_spelling(cluster, options):
     # Without exclusive nodes, and beside a job that leaves 5 GPUs, nothing else keeps them whole.
-    cluster.write("gpupod.conf", pod_conf(exclusive="no"))
+    cluster.configure(pod_conf(exclusive="no"))
     cluster.run("salloc --no-shell -w pod1 --gres=gpu:3", check=True)
     job, notes = accepted(cluster, f"-C gpupod -p gpu {options}")
     assert (notes, gpus_held(cluster, job)) == ("", ([8, 8], []))
@@ -152,7 +152,7 @@ def test_r5_refusal_gives_options_that_work_alone_and_appended(cluster, options)
 
 @pytest.mark.parametrize("options", [*PARTIAL, "-N2 --sockets-per-node=2 --gpus-per-socket=1"])
 def test_r5_complete_raises_to_whole_nodes(cluster, options):
-    cluster.write("gpupod.conf", pod_conf(partial_nodes="complete", exclusive="no"))
+    cluster.configure(pod_conf(partial_nodes="complete", exclusive="no"))
     job, notes = accepted(cluster, f"-C gpupod {options}")
     inside, outside = gpus_held(cluster, job)
     assert len(inside) > 1 and set(inside) == {8} and not outside
@@ -161,26 +161,26 @@ def test_r5_complete_raises_to_whole_nodes(cluster, options):
 
 @pytest.mark.parametrize("options", ["-N2 --gpus-per-node=4", "-N2 -G8", "-N2 --gres=gpu:4"])
 def test_r5_complete_reaches_the_steps_of_a_batch_job(cluster, options):
-    cluster.write("gpupod.conf", pod_conf(partial_nodes="complete"))
+    cluster.configure(pod_conf(partial_nodes="complete"))
     assert cluster.batch(f"-C gpupod {options}", "srun printenv SLURM_GPUS_ON_NODE").split() == ["8", "8"]
 
 
 def test_r5_warn_lets_it_through(cluster):
-    cluster.write("gpupod.conf", pod_conf(partial_nodes="warn"))
+    cluster.configure(pod_conf(partial_nodes="warn"))
     job, notes = accepted(cluster, "-C gpupod -N2 --gres=gpu:4")
     assert gpus_held(cluster, job) == ([4, 4], []) and "Warning" in notes
 
 
 def test_r5_memory_can_need_a_second_node(cluster):
-    cluster.write("gpupod.conf", pod_conf(memory_per_node=1_000_000))
+    cluster.configure(pod_conf(memory_per_node=1_000_000))
     assert "takes 2 nodes" in refused(cluster, "-C gpupod -n8 --mem-per-cpu=200G --gres=gpu:2")
     assert "takes 2 nodes" in refused(cluster, "-C gpupod -G4 --mem-per-gpu=400G")
 
 
 def test_r5_a_type_that_slurm_takes_for_the_pods(cluster):
-    cluster.write("gpupod.conf", pod_conf("mode = audit"))
+    cluster.configure(pod_conf("mode = audit"))
     assert gpus_held(cluster, accepted(cluster, "-p podonly -N2 --gres=gpu:01001:4")[0]) == ([4, 4], [])
-    cluster.write("gpupod.conf", pod_conf())
+    cluster.configure(pod_conf())
     assert gpus_held(cluster, accepted(cluster, "-N2 --gres=gpu:01001:4")[0]) == ([], [4, 4])
 
 
@@ -210,7 +210,7 @@ def test_r7_routes_whole_nodes(cluster, options):
 
 
 def test_r7_reject_asks_for_the_constraint(cluster):
-    cluster.write("gpupod.conf", pod_conf(unconstrained="reject"))
+    cluster.configure(pod_conf(unconstrained="reject"))
     message = refused(cluster, "-N2 --gres=gpu:a100:8")
     assert "-C gpupod" in message
     assert gpus_held(cluster, accepted(cluster, advice(message))[0]) == ([8, 8], [])
@@ -357,7 +357,7 @@ def test_a_preference_still_chooses_within_the_pod(cluster):
 
 
 def test_dedicated_partitions_bind_their_jobs(cluster):
-    cluster.write("gpupod.conf", pod_conf(partitions="podonly", dedicated="yes"))
+    cluster.configure(pod_conf(partitions="podonly", dedicated="yes"))
     assert "R5" in refused(cluster, "-p podonly -N2 --gres=gpu:4")
     assert "R3" in refused(cluster, "-p podonly")
     assert gpus_held(cluster, accepted(cluster, "-p podonly -G16")[0]) == ([8, 8], [])
@@ -412,7 +412,7 @@ def nics_held(cluster, job):
     [("-N2 --gres=gpu:8", {"8"}), ("-G16", {"8"}), ("-N2 --gres=gpu:8,nic:2", {"2"}), ("--gres=gpu:8", set())],
 )
 def test_nic_gres_goes_to_multi_node_jobs_that_ask_for_none(cluster, options, nics):
-    cluster.write("gpupod.conf", pod_conf(nic_gres="nic", nics_per_node=8, exclusive="no"))
+    cluster.configure(pod_conf(nic_gres="nic", nics_per_node=8, exclusive="no"))
     assert set(nics_held(cluster, accepted(cluster, f"-C gpupod {options}")[0])) == nics
 
 
@@ -432,7 +432,7 @@ def test_nic_gres_changes_nothing_else_about_a_job(cluster, options):
     job, report = f"-C gpupod -x pod[3-4] {options}", "printenv SLURMD_NODENAME"
 
     def tasks_by_node(**keys):
-        cluster.write("gpupod.conf", pod_conf(exclusive="no", **keys))
+        cluster.configure(pod_conf(exclusive="no", **keys))
         outputs = cluster.batch(job, f"srun {report}"), cluster.run(f"srun {job} {report}", check=True).stdout
         return [Counter(re.findall(r"^pod\d$", output, re.MULTILINE)) for output in outputs]
 
@@ -443,7 +443,7 @@ def test_nic_gres_changes_nothing_else_about_a_job(cluster, options):
 
 
 def test_several_pods_each_keep_their_own_rules(cluster):
-    cluster.write("gpupod.conf", pod_conf() + SMALL.pod_section("small", partial_nodes="complete"))
+    cluster.configure(pod_conf() + SMALL.pod_section("small", partial_nodes="complete"))
     assert gpus_held(cluster, accepted(cluster, "-C small -N2 --gres=gpu:1")[0]) == ([], [4, 4])
     job, _ = accepted(cluster, "-N2 --gres=gpu:a100:4")
     assert cluster.job(job)["Features"] == "small" and gpus_held(cluster, job) == ([], [4, 4])

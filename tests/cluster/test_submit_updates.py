@@ -16,7 +16,7 @@ def site(start_module_cluster, ordinary_user):
 
 @pytest.fixture
 def cluster(site):
-    site.write("gpupod.conf", pod_conf())
+    site.configure(pod_conf())
     yield site
     site.cancel_all()
 
@@ -74,5 +74,5 @@ def test_an_update_that_shows_itself_safe_passes(cluster, options, change, held)
     [("", True), ("updates = allow", False), (f"exempt_users = {USER.pw_name}", False), ("mode = audit", False)],
 )
 def test_whom_r10_passes_by(cluster, setting, admin):
-    cluster.write("gpupod.conf", pod_conf(setting))
+    cluster.configure(pod_conf(setting))
     assert updated(cluster, ONE_NODE, GROW, admin=admin)[1] == ([2, 2], [])

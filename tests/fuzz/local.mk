@@ -1,7 +1,7 @@
 # `make tests/fuzz/fuzz_NAME` builds that libFuzzer target. Only clang can, whatever CC is.
 FUZZ_CC = clang
 fuzz_flags = -std=c11 -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-fuzzed_sources = $(base_sources) $(node_sources) $(submit_sources) $(verdict_sources) \
+fuzzed_sources = $(base_sources) $(node_sources) $(submit_sources) $(cluster_sources) $(verdict_sources) \
 	cli/command.c cli/report.c cli/verify/print_json.c cli/verify/print_table.c tests/unit/jobs.c
 fuzzed_objects = $(patsubst %.c,tests/fuzz/objects/%.fuzz,$(filter %.c,$(fuzzed_sources)))
 

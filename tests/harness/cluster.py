@@ -62,6 +62,7 @@ class Nodes:
     other_gres: Sequence[str] = ()  # counted without files, such as "nic:8"
     settings: str = ""  # more of the NodeName line, such as "State=CLOUD"
     slurmd: bool = True
+    gpus_by_socket: bool = False  # gres.conf gives each GPU its socket's cores
 
     @property
     def names(self) -> list[str]:
@@ -76,7 +77,7 @@ class Nodes:
         return self.sockets * self.cores_per_socket * self.threads_per_core
 
     def pod_section(self, feature: str = "gpupod", **keys: object) -> str:
-        """The gpupod.conf section that makes these nodes a pod, with `keys` added or replaced."""
+        """A gpupod.conf section that restates these nodes, as the first release required, with `keys` added or replaced."""
         required = {
             "partitions": "gpu",
             "nodes": self.hostlist,
@@ -103,7 +104,13 @@ class Nodes:
         return " ".join([*(f"{key}={value}" for key, value in fields.items() if value), self.settings])
 
     def gres_conf_lines(self, devices: Path) -> Iterator[str]:
-        if self.gpus:
+        if self.gpus_by_socket:
+            for gpu in range(self.gpus):
+                first = gpu * self.sockets // self.gpus * self.cores_per_socket
+                cores = f"Cores={first}-{first + self.cores_per_socket - 1}"
+                gpu_type = f"Type={self.gpu_type} " if self.gpu_type else ""
+                yield f"NodeName={self.hostlist} Name=gpu {gpu_type}File={devices}/nvidia{gpu} {cores}"
+        elif self.gpus:
             files = f"{devices}/nvidia[0-{self.gpus - 1}]" if self.gpus > 1 else f"{devices}/nvidia0"
             gpu_type = f"Type={self.gpu_type} " if self.gpu_type else ""
             yield f"NodeName={self.hostlist} Name=gpu {gpu_type}File={files}"
@@ -133,9 +140,10 @@ class Cluster:
     spank        whether to load that plugin, and `spank_args` its arguments
     files        more files beside slurm.conf, or replacements, by name
     env          more variables for the daemons
-    wrappers     a node's name to the command through which its slurmd is started, such as ["env", "-C", folder]
+    wrappers     a node's name, or "slurmctld", to the command through which its daemon is started, such as ["env", "-C", folder]
     configless   slurmds fetch their configuration from slurmctld; tests need the private_mounts fixture
     plugin_dir   where the plugins are, if not in `prefix`/lib/slurm
+    awaits_snapshot  whether slurmctld counts as started only once the job_submit plugin knows the nodes
 
     "{dir}" in `slurm_conf`, `spank_args` and `files` stands for the cluster's folder.
     """
@@ -156,6 +164,7 @@ class Cluster:
         wrappers: Mapping[str, Sequence[str]] | None = None,
         configless: bool = False,
         plugin_dir: Path | None = None,
+        awaits_snapshot: bool = True,
     ) -> None:
         self.prefix = prefix
         self.plugin_dir = plugin_dir or prefix / "lib/slurm"
@@ -167,6 +176,7 @@ class Cluster:
         self._daemon_env = env or {}
         self._wrappers = wrappers or {}
         self._configless = configless
+        self._awaits_snapshot = awaits_snapshot
         self._files = {"plugstack.conf": ""}
         if spank:
             self._files["plugstack.conf"] = f"required {self.plugin_dir}/spank_gpupod.so {' '.join(spank_args)}\n"
@@ -280,6 +290,22 @@ class Cluster:
         draft.write_text(text)
         draft.chmod(mode)
         return draft.rename(self.dir / name)
+
+    def configure(self, text: str | None) -> None:
+        """Replace or remove gpupod.conf, and wait until the job_submit plugin has taken that in."""
+        path = self.dir / "gpupod.conf"
+        if text == (path.read_text() if path.exists() else None):
+            return
+        said = len(self.log())
+        if text is None:
+            path.unlink()
+        else:
+            self.write(path.name, text)
+        self._await(lambda: str(path) in self.log()[said:], "gpupod.conf to be read")
+
+    def await_snapshot(self, since: int = 0) -> None:
+        """Wait until the job_submit plugin has described a pod, past that place in the log."""
+        self._await(lambda: "gpupod: pod " in self.log()[since:], "gpupod's snapshot")
 
     def log(self, daemon: str = "slurmctld") -> str:
         """The log of slurmctld, or of a node's slurmd and its steps."""
@@ -402,8 +428,11 @@ class Cluster:
         return [*private_run, *slurmd, "--conf-server", f"{self.address}:{self.port}"]
 
     def _start_controller(self) -> None:
-        self.start_daemon("slurmctld", ["slurmctld", "-D"])
+        said = len(self.log()) if "slurmctld" in self.daemons else 0
+        self.start_daemon("slurmctld", [*self._wrappers.get("slurmctld", ()), "slurmctld", "-D"])
         self._await(lambda: is_listening(self.port), "slurmctld")
+        if self._job_submit and self._awaits_snapshot:
+            self.await_snapshot(said)
 
     def _await(self, condition: Callable[[], object], what: str) -> None:
         try:

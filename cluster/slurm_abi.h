@@ -1,4 +1,4 @@
-/* Slurm's public headers, and the few things that a job_submit plugin needs and they leave out. */
+/* Slurm's public headers, and the few things that gpupod needs and they leave out. */
 #ifndef GPUPOD_SLURM_ABI_H
 #define GPUPOD_SLURM_ABI_H
 
@@ -18,6 +18,28 @@
 #define GP_SLURM_LOSES_ODD_TASKS                                                                   \
 	(SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(22, 5, 5) &&                                    \
 	 SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(23, 2, 3))
+
+/* Slurm's private functions are used only on the releases on which the tests have run them. */
+#define GP_SLURM_IS(major, minor)                                                                  \
+	(GP_SLURM_SINCE(major, minor) && !GP_SLURM_SINCE(major, minor + 1))
+#ifndef GP_SLURM_SHOWS_JOBS
+#define GP_SLURM_SHOWS_JOBS (GP_SLURM_IS(22, 5) || GP_SLURM_IS(24, 11) || GP_SLURM_IS(26, 5))
+#endif
+
+/* A job's excluded nodes may be written as feature{NAME}. */
+#define GP_SLURM_EXCLUDES_BY_FEATURE GP_SLURM_SINCE(24, 11)
+
+#if GP_SLURM_SINCE(25, 11)
+#define CR_MEMORY SELECT_MEMORY
+#define CR_ONE_TASK_PER_CORE SELECT_ONE_TASK_PER_CORE
+#endif
+
+#if GP_SLURM_SINCE(26, 5)
+#define slurm_free_ctl_conf slurm_free_conf
+#endif
+
+/* A bit of slurm_conf_t.accounting_storage_enforce. */
+#define GP_ENFORCES_LIMITS 0x2
 
 #if GP_SLURM_SINCE(23, 11)
 #define GP_GRES_PREFIX "gres/"

@@ -1,0 +1,114 @@
+#include "job_submit/cores.h"
+
+#include <sys/param.h>
+
+#include "job_submit/script.h"
+
+/* Over every partition and kind of node in the pod that could run the job as it is. */
+struct costs {
+	bool shared;   /* in one of them, it does not have all cores already */
+	bool withheld; /* one has a limit on CPUs */
+	bool adds_tasks;
+	bool lacks_memory;
+	bool all_by_cpu;             /* each gives it memory by the CPU, and none by the GPU */
+	uint32_t memory_for_all;     /* the most MB per CPU with which each can give all CPUs */
+	uint32_t memory_for_as_much; /* the least with which it then has no less than now */
+};
+
+static void add_costs(const struct gp_request *job, const struct gp_fit *fit, struct costs *costs)
+{
+	const struct gp_hardware *const node = fit->node;
+	const struct gp_room *const room = &fit->room;
+	const uint32_t memory_for_all = gp_memory_for_all_cpus(fit->partition, node);
+	const uint32_t per_cpu =
+		job->gives_memory ? job->memory_per_cpu : fit->partition->default_memory_per_cpu;
+	/* Slurm may put nearly all tasks on one node, each on a core of its own. */
+	const uint64_t crowded = job->tasks_per_node || job->overcommit ? 0 : job->tasks;
+	const uint64_t cpus = gp_fit_cpus_per_node(job, fit);
+	const uint64_t now =
+		MIN(MAX(cpus, crowded) * node->cpus_per_core, room->cpus * node->cpus_per_core);
+	const uint32_t charged =
+		job->threads_per_core ? node->cpus / node->cpus_per_core : node->cpus;
+
+	costs->shared |= !fit->partition->exclusive && cpus < node->cpus;
+	costs->withheld |= !gp_allows_all_cpus(fit->partition, node);
+	/* Slurm tells mpirun to start as many tasks as the job's CPUs make. */
+	costs->adds_tasks |= job->gives_cpus_per_task && !job->tasks &&
+			     node->cpus / room->cpus_per_task > MAX(cpus / room->cpus_per_task, 1);
+	costs->lacks_memory |= MIN(per_cpu, room->memory_per_cpu ? room->memory_per_cpu : per_cpu) >
+			       memory_for_all;
+	costs->all_by_cpu &= per_cpu && !room->memory_per_gpu;
+	costs->memory_for_all = MIN(costs->memory_for_all, memory_for_all);
+	costs->memory_for_as_much = (uint32_t)MAX(
+		costs->memory_for_as_much,
+		MIN(howmany(MIN(now * per_cpu, node->memory), MAX(charged, 1)), UINT32_MAX));
+}
+
+static struct costs find_costs(const struct gp_request *job, const struct gp_verdict *verdict)
+{
+	const struct gp_kinds *const kinds = &job->site->kinds;
+	struct costs costs = {.all_by_cpu = true, .memory_for_all = UINT32_MAX};
+	struct gp_fit fit = verdict->fit;
+
+	for (size_t i = 0; i < job->partition_count; i++) {
+		fit.partition = job->partitions[i];
+		for (size_t k = 0; k < kinds->count; k++) {
+			const struct gp_kind *const kind = &kinds->all[k];
+
+			if (!(kind->pods & verdict->pod->bit) ||
+			    !gp_kind_is_in(kind, fit.partition) ||
+			    !job->reach->kinds[k].allowed.all || gp_is_barred(job, kind))
+				continue;
+			fit.node = kind->hardware;
+			fit.room = gp_room(job, fit.partition, fit.node);
+			if (fit.room.suits)
+				add_costs(job, &fit, &costs);
+		}
+	}
+	return costs;
+}
+
+/*
+ * A default that all CPUs together cannot have gives way to the node's memory, shared out. The job
+ * then has more. But a step on only some of its CPUs would have less, so there must be no sign of
+ * one. Memory per node would not do: each step would take it all, and they would run in turn.
+ */
+static bool may_share_out_memory(const struct gp_request *job, const struct costs *costs)
+{
+	return !job->gives_memory && !job->gives_cpus_per_task && !job->cpus_per_gpu &&
+	       costs->all_by_cpu && costs->memory_for_all >= MAX(costs->memory_for_as_much, 1) &&
+	       gp_script_steps(job->job->script) == GP_STEPS_WHOLE;
+}
+
+void gp_give_all_cores(const struct gp_request *request, struct gp_verdict *verdict)
+{
+	if (!verdict->pod->config->exclusive || request->sharing != GP_SHARING_UNSET)
+		return;
+
+	struct gp_request job = gp_request_after(request, verdict);
+	const struct costs costs = find_costs(&job, verdict);
+	enum gp_note note = costs.lacks_memory ? GP_NOTE_EXCLUSIVE_WITH_MEMORY : GP_NOTE_EXCLUSIVE;
+
+	if (!costs.shared)
+		return;
+	verdict->rules |= gp_bit(GP_RULE_ALL_CORES);
+	verdict->memory_for_all_cpus = costs.memory_for_all;
+	if (costs.withheld) {
+		note = GP_NOTE_CORES_WITHHELD;
+	} else if (costs.lacks_memory && !may_share_out_memory(&job, &costs)) {
+		note = GP_NOTE_CORES_LACK_MEMORY;
+	} else if (costs.adds_tasks) {
+		note = GP_NOTE_CORES_WOULD_ADD_TASKS;
+	} else {
+		struct gp_verdict tried = *verdict;
+
+		tried.changes.exclusive = true;
+		tried.changes.memory_per_cpu = costs.lacks_memory ? costs.memory_for_all : 0;
+		job = gp_request_after(request, &tried);
+		if (gp_outlook(&job) < verdict->outlook)
+			note = GP_NOTE_CORES_WITHHELD;
+		else
+			verdict->changes = tried.changes;
+	}
+	verdict->notes |= gp_bit(note);
+}

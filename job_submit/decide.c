@@ -1,0 +1,86 @@
+#include "job_submit/decide.h"
+
+#include "job_submit/bound.h"
+#include "job_submit/split.h"
+#include "job_submit/unbound.h"
+
+/* Several pods may share the partitions that are dedicated to them; then it must be clear which. */
+static gp_mask bound_by_partition(const struct gp_request *request, gp_mask pods)
+{
+	gp_mask in_each = request->names_partition && request->partition_count ? pods : 0;
+	gp_mask in_any = 0;
+
+	for (size_t i = 0; i < request->partition_count; i++) {
+		const struct gp_partition_access *const access =
+			&request->site->partitions[request->partitions[i]->index];
+
+		in_each &= access->dedicated_to;
+		in_any |= access->pods;
+	}
+	if (!in_each || in_each != in_any)
+		return 0;
+
+	const gp_mask in_reach = gp_pods_in_reach(request, pods);
+	return gp_mask_count(in_reach) > 1 ? 0 : in_reach ? in_reach : in_each;
+}
+
+const struct gp_pod *gp_bound_pod(const struct gp_request *request, gp_mask pods)
+{
+	const gp_mask by_feature = request->constraint.implied & pods;
+	const gp_mask bound = by_feature ? by_feature : bound_by_partition(request, pods);
+
+	gp_for_each_bit (index, bound) {
+		if (request->site->pods[index].hardware)
+			return &request->site->pods[index];
+	}
+	return NULL;
+}
+
+static enum gp_refusal find_malformed(const struct gp_request *request, gp_mask pods)
+{
+	const gp_mask named = (request->constraint.named | request->prefer.named) & pods;
+
+	if (request->gpus.malformed.fault) {
+		gp_mask near = named;
+
+		for (size_t i = 0; i < request->partition_count; i++)
+			near |= request->site->partitions[request->partitions[i]->index].pods &
+				pods;
+		if (near)
+			return GP_REFUSED_BAD_GRES;
+	}
+	if (!(request->constraint.fault || request->prefer.fault) ||
+	    !(named || gp_pods_in_reach(request, pods)))
+		return GP_ACCEPTED;
+	return request->constraint.fault ? GP_REFUSED_BAD_CONSTRAINT : GP_REFUSED_BAD_PREFERENCE;
+}
+
+struct gp_verdict gp_decide(const struct gp_request *request, gp_mask pods)
+{
+	const enum gp_refusal malformed = find_malformed(request, pods);
+	const struct gp_pod *const pod = gp_bound_pod(request, pods);
+	struct gp_verdict verdict = {.rules = gp_bit(GP_RULE_OUTSIDE_PODS)};
+
+	if (malformed != GP_ACCEPTED) {
+		gp_refuse(&verdict, malformed);
+		verdict.detail = malformed == GP_REFUSED_BAD_GRES ? request->gpus.malformed.fault
+				 : request->constraint.fault      ? request->constraint.fault
+								  : request->prefer.fault;
+		return verdict;
+	}
+	if (pod)
+		verdict = gp_judge_bound(request, pods, pod,
+					 request->constraint.implied & pod->bit
+						 ? GP_BOUND_BY_FEATURE
+						 : GP_BOUND_BY_PARTITION);
+	else if (gp_request_has_gpus(request))
+		verdict = gp_judge_unbound(request, pods);
+	verdict.changes.trim = verdict.refusal == GP_ACCEPTED &&
+			       (request->constraint.padded || request->prefer.padded);
+	return verdict;
+}
+
+struct gp_verdict gp_decide_unplaced(const struct gp_request *request, gp_mask pods)
+{
+	return (struct gp_verdict){.changes.excluded = gp_nodes_at_risk(request, pods)};
+}

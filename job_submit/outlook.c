@@ -1,0 +1,242 @@
+#include "job_submit/outlook.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "job_submit/room.h"
+
+bool gp_is_barred(const struct gp_request *request, const struct gp_kind *kind)
+{
+	return (request->tied_to && !(kind->pods & request->tied_to)) ||
+	       kind->pods & ~kind->odd_in & request->kept_off.regular ||
+	       kind->odd_in & request->kept_off.odd;
+}
+
+/* An account may be another's child, and a job that names none has one that is not shown. */
+static enum gp_outlook by_name(const char *name, const char *allowed, const char *denied)
+{
+	if (*allowed)
+		return name && gp_list_contains(allowed, name) ? GP_RUNS_NOW : GP_RUNS_PERHAPS;
+	if (*denied)
+		return name && gp_list_contains(denied, name) ? GP_RUNS_NEVER : GP_RUNS_PERHAPS;
+	return GP_RUNS_NOW;
+}
+
+static enum gp_outlook by_user(const struct gp_request *request,
+			       const struct gp_partition *partition)
+{
+	const job_desc_msg_t *const job = request->job;
+	const struct gp_people *const allowed =
+		&request->site->partitions[partition->index].allowed;
+
+	if (job->user_id == 0)
+		return partition->bars_root ? GP_RUNS_NEVER : GP_RUNS_NOW;
+	/* slurmctld runs as SlurmUser. */
+	if ((partition->root_only || *partition->allow_groups) && job->user_id == geteuid())
+		return GP_RUNS_NOW;
+	if (partition->root_only)
+		return GP_RUNS_NEVER;
+	if (!*partition->allow_groups || gp_people_include(allowed, job->user_id, job->group_id))
+		return GP_RUNS_NOW;
+	return allowed->incomplete ? GP_RUNS_PERHAPS : GP_RUNS_NEVER;
+}
+
+static enum gp_outlook by_limits(const struct gp_request *request,
+				 const struct gp_partition *partition, uint64_t nodes)
+{
+	/* Of several partitions, the first gives the default. */
+	const uint32_t minutes = request->minutes || !request->partition_count
+					 ? request->minutes
+					 : request->partitions[0]->default_minutes;
+
+	if (minutes <= partition->max_minutes && nodes >= partition->min_nodes &&
+	    MAX(nodes, request->max_nodes) <= partition->max_nodes)
+		return GP_RUNS_NOW;
+	/* A QOS can lift these limits. */
+	return request->job->qos ? GP_RUNS_PERHAPS : GP_RUNS_NEVER;
+}
+
+static enum gp_outlook worse(enum gp_outlook a, enum gp_outlook b)
+{
+	return MIN(a, b);
+}
+
+enum gp_outlook gp_partition_outlook(const struct gp_request *request,
+				     const struct gp_partition *partition, uint64_t nodes)
+{
+	const job_desc_msg_t *const job = request->job;
+	enum gp_outlook outlook = partition->has_unseen_limits ? GP_RUNS_PERHAPS : GP_RUNS_NOW;
+
+	if (partition->state == GP_PARTITION_CLOSED ||
+	    (partition->needs_reservation && gp_list_is_empty(job->reservation)))
+		return GP_RUNS_NEVER;
+	outlook = worse(outlook, by_user(request, partition));
+	outlook = worse(outlook, by_limits(request, partition, nodes));
+	outlook = worse(outlook, by_name(job->qos, partition->allow_qos, partition->deny_qos));
+	outlook = worse(outlook,
+			by_name(job->account, partition->allow_accounts, partition->deny_accounts));
+	/* With nowhere else to go, the job is no worse off for such doubts. */
+	if (outlook == GP_RUNS_PERHAPS && request->reach->partition_count == 1 &&
+	    partition == request->reach->partitions[0])
+		outlook = GP_RUNS_NOW;
+	return worse(outlook, partition->state == GP_PARTITION_UP ? GP_RUNS_NOW : GP_RUNS_LATER);
+}
+
+/* What some nodes hold between them: of tasks, or of GPUs. */
+struct capacity {
+	uint64_t required; /* on those that the job must have */
+	uint64_t others;
+	uint64_t largest; /* on one of the others */
+};
+
+struct supply {
+	uint64_t nodes;
+	uint64_t required_nodes;
+	struct capacity tasks;
+	struct capacity gpus;
+};
+
+static void add_capacity(struct capacity *capacity, uint64_t each, uint32_t required,
+			 uint32_t others)
+{
+	capacity->required += each * required;
+	capacity->others += each * others;
+	capacity->largest = others ? MAX(capacity->largest, each) : capacity->largest;
+}
+
+static void add_supply(struct supply *supply, const struct gp_request *request,
+		       const struct gp_room *room, uint32_t required, uint32_t count)
+{
+	const uint64_t gpus =
+		request->gpus.per_node ? MIN(request->gpus.per_node, room->gpus) : room->gpus;
+	uint64_t tasks = request->tasks_per_node ? request->tasks_per_node : room->tasks;
+
+	if (request->tasks_per_gpu)
+		tasks = MIN(tasks, gpus * request->tasks_per_gpu);
+	required = MIN(required, count);
+	supply->nodes += count;
+	supply->required_nodes += required;
+	add_capacity(&supply->tasks, tasks, required, count - required);
+	add_capacity(&supply->gpus, gpus, required, count - required);
+}
+
+static bool covers(const struct capacity *capacity, uint64_t more_nodes, uint64_t need)
+{
+	return capacity->required + MIN(capacity->others, capacity->largest * more_nodes) >= need;
+}
+
+struct span_of_nodes {
+	uint64_t least;
+	uint64_t most;
+	uint64_t required;
+};
+
+static struct span_of_nodes node_span(const struct gp_request *request,
+				      const struct gp_partition *partition)
+{
+	const struct gp_reach *const reach = request->reach;
+	struct span_of_nodes span = {request->min_nodes, partition->max_nodes, 0};
+
+	if (request->gpus.per_node && request->total_gpus)
+		span.least = MAX(span.least, request->total_gpus / request->gpus.per_node);
+	if (request->max_nodes)
+		span.most = request->max_nodes;
+	if (request->tasks)
+		span.most = MIN(span.most, MAX(request->tasks, span.least));
+	for (size_t i = 0; i < request->site->kinds.count && !reach->required_is_choice; i++)
+		span.required += reach->kinds[i].listed;
+	return span;
+}
+
+static bool suffices(const struct supply *supply, const struct gp_request *request,
+		     struct span_of_nodes span)
+{
+	if (supply->nodes < span.least || supply->required_nodes < span.required ||
+	    span.most < MAX(span.least, span.required))
+		return false;
+	return covers(&supply->tasks, span.most - span.required, gp_request_task_load(request)) &&
+	       covers(&supply->gpus, span.most - span.required, request->total_gpus);
+}
+
+struct supplies {
+	struct supply now;
+	struct supply later;
+	uint64_t counted;
+};
+
+static struct supplies gather(const struct gp_request *request,
+			      const struct gp_partition *partition, bool preferred)
+{
+	const struct gp_kinds *const kinds = &request->site->kinds;
+	struct supplies supplies = {0};
+
+	for (size_t i = 0; i < kinds->count; i++) {
+		const struct gp_kind_reach *const reach = &request->reach->kinds[i];
+		const struct gp_node_count count = preferred ? reach->preferred : reach->allowed;
+		const uint32_t required = request->reach->required_is_choice ? 0 : reach->listed;
+
+		if (!count.all || !gp_kind_is_in(&kinds->all[i], partition) ||
+		    gp_is_barred(request, &kinds->all[i]))
+			continue;
+
+		const struct gp_room room = gp_room(request, partition, kinds->all[i].hardware);
+		const uint32_t lost =
+			request->sharing == GP_SHARING_EXCLUSIVE ? count.part_reserved : 0;
+		if (!room.suits)
+			continue;
+		add_supply(&supplies.now, request, &room, required,
+			   count.available - MIN(lost, count.available));
+		add_supply(&supplies.later, request, &room, required, count.all);
+		supplies.counted += reach->counted;
+	}
+	return supplies;
+}
+
+static enum gp_outlook outlook_under(const struct gp_request *request, bool preferred)
+{
+	const uint32_t counted = preferred ? request->prefer.nodes : request->constraint.nodes;
+	enum gp_outlook best = GP_RUNS_NEVER;
+
+	for (size_t i = 0; i < request->partition_count && best < GP_RUNS_NOW; i++) {
+		const struct gp_partition *const partition = request->partitions[i];
+		const struct span_of_nodes span = node_span(request, partition);
+		const enum gp_outlook access = gp_partition_outlook(request, partition, span.least);
+
+		if (access <= best)
+			continue;
+
+		const struct supplies supplies = gather(request, partition, preferred);
+		if (supplies.counted < counted || span.most < counted)
+			continue;
+		if (suffices(&supplies.now, request, span))
+			best = access;
+		else if (suffices(&supplies.later, request, span))
+			best = MAX(best, worse(access, GP_RUNS_LATER));
+	}
+	return best;
+}
+
+enum gp_outlook gp_outlook_of_preference(const struct gp_request *request)
+{
+	return request->prefer.text.length ? outlook_under(request, true) : GP_RUNS_NEVER;
+}
+
+enum gp_outlook gp_outlook(const struct gp_request *request)
+{
+	const enum gp_outlook plain = outlook_under(request, false);
+	const enum gp_outlook preferred = gp_outlook_of_preference(request);
+
+	return MAX(plain, preferred);
+}
+
+uint64_t gp_nodes_for(const struct gp_request *request)
+{
+	uint64_t most = 0;
+
+	for (size_t i = 0; i < request->partition_count; i++) {
+		const uint64_t nodes = gather(request, request->partitions[i], false).later.nodes;
+
+		most = MAX(most, nodes);
+	}
+	return most;
+}

@@ -1,0 +1,239 @@
+"""Judges what gpupod made of a job by what a twin cluster without it does.
+
+It reads the job's options, the site and Slurm's records. Of gpupod's words it takes only that a refusal
+names a rule, and the options that it advises, which it then tries.
+"""
+
+import dataclasses
+import itertools
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+
+from cluster.site_generator import Pod, Site
+from cluster.submit_generator import Case
+from cluster.submit_runner import Component, Outcome, Runner
+
+
+def option(words: list[str], *names: str) -> str | None:
+    """The value of the last of those options."""
+    return next((word[len(name) :] for word in reversed(words) for name in names if word.startswith(name)), None)
+
+
+def meets(constraint: str, features: set[str]) -> bool:
+    """From left to right, with no precedence."""
+    while group := re.search(r"[(\[]([^()\[\]]*)[)\]]", constraint):
+        constraint = constraint.replace(group[0], "yes" if meets(group[1], features) else "no")
+    result = True
+    for operator, name in re.findall(r"([&,|])([^&,|]+)", f"&{constraint}"):
+        has = name == "yes" or name in features
+        result = result or has if operator == "|" else result and has
+    return result
+
+
+def bound_pod(site: Site, words: list[str]) -> Pod | None:
+    constraint, partitions = option(words, "-C") or "", (option(words, "-p") or "").replace("old", "gpu")
+    uncounted = re.sub(r"\w+\*\d+", "counted", constraint)
+    for pod in site.enforced:
+        if constraint and not meets(uncounted, set(re.findall(r"\w+", uncounted)) - {pod.feature}):
+            return pod
+    dedicated = [pod for pod in site.enforced if pod.keys.get("dedicated")]
+    groups = [group for name in filter(None, partitions.split(",")) for group in site.members[name]]
+    if groups and all(any(group in pod.groups for pod in dedicated) for group in groups):
+        return next(pod for pod in dedicated if pod.nodes in groups)
+    return None
+
+
+def pod_nodes(site: Site) -> set[str]:
+    return {name for pod in site.enforced for name in pod.names}
+
+
+def splits(site: Site, outcome: Outcome) -> bool:
+    for run in outcome.runs:
+        shares = [share for component in run for share in component.shares.items()]
+        partial = [node for node, share in shares if node in pod_nodes(site) and 0 < share.gpus < site.group_of(node).gpus]
+        if partial and len(shares) > 1:
+            return True
+    return False
+
+
+def gpus_in(tres: str | None) -> int:
+    counts = [int(count or 1) for count in re.findall(r"gpu(?::\w*[a-z][\w.]*)?(?:[:=](\d+))?(?=,|$)", tres or "")]
+    return next((count for count in reversed(counts) if count), 0)
+
+
+def gpus_asked(words: list[str], component: Component) -> int:
+    """By Slurm's record, on the nodes that it got."""
+    fields, nodes = component.fields, len(component.shares)
+    tasks = int(option(words, "-n") or 0) or int(fields["NumTasks"].replace("N/A", "1"))
+    counts = [
+        gpus_in(fields.get("TresPerJob")),
+        gpus_in(fields.get("TresPerNode")) * nodes,
+        gpus_in(fields.get("TresPerSocket")) * nodes * int(option(words, "--sockets-per-node=") or 1),
+        gpus_in(fields.get("TresPerTask")) * tasks,
+    ]
+    return max(counts) or (tasks // int(option(words, "--ntasks-per-gpu=") or tasks + 1))
+
+
+def allows_several_nodes(case: Case, words: list[str], component: Component) -> bool:
+    ranged = re.search(r"[-,]", option(words, "-N") or "") or "*2" in (option(words, "--prefer=") or "")
+    return bool(len(case.components) > 1 or len(component.shares) > 1 or ranged)
+
+
+def with_options(case: Case, *words: str) -> Case:
+    return dataclasses.replace(case, components=[[*component, *words] for component in case.components])
+
+
+def without(case: Case, nodes: set[str]) -> Case:
+    own = [f"-x{','.join(filter(None, [option(words, '-x'), *sorted(nodes)]))}" for words in case.components]
+    return dataclasses.replace(case, components=[[*words, last] for words, last in zip(case.components, own)])
+
+
+class Oracle:
+    def __init__(self, site: Site, ours: Runner, twin: Runner) -> None:
+        self.site, self.ours, self.twin = site, ours, twin
+        self.counts = Counter()
+        self._pasted = set()
+
+    def _rule_that_refuses(self, case: Case, words: list[str], component: Component) -> str | None:
+        """For a component that the twin ran and that split no node."""
+        site, pod = self.site, bound_pod(self.site, words)
+        asked, several = gpus_asked(words, component), allows_several_nodes(case, words, component)
+        sizes = [site.group_of(node).gpus for node in component.shares]
+        if pod and (not asked and "--exclusive" not in words or "*" in (option(words, "-C") or "")):
+            return "R3"
+        if pod and not set(component.shares) <= pod.names:
+            return "R3 or R5"  # a preference or brackets led the twin's job off the pod
+        if pod and several and (asked != sum(sizes) or set(sizes) != {pod.nodes.gpus}):
+            return "R5"
+        if pod:
+            return None
+        if several and not option(words, "-C", "-w", "--reservation"):
+            for strict in (pod for pod in site.enforced if pod.keys.get("unconstrained") == "reject"):
+                plain = [word for word in words if not word.startswith("--prefer")]
+                tied = self.twin.run(Case([[*plain, f"-C{strict.feature}"]], batch=site.cloud))
+                if tied.runs and tied.total("gpus") >= min(strict.nodes.gpus, asked):
+                    return "R7"
+        # Nothing in Slurm says "all of a pod node's GPUs, and any number of another's".
+        uneven = len({share.gpus for share in component.shares.values()}) > 1
+        if uneven and not self.twin.run(without(case, pod_nodes(site))).runs:
+            return "R8"
+        return None
+
+    def _judge_loss(self, case: Case, ours: Outcome, twin: Outcome) -> Iterator[str]:
+        named = re.findall(r"\(rule (R\d+)\)", ours.message)
+        if splits(self.site, twin):
+            unbound = not any(bound_pod(self.site, words) for words in case.components)
+            if unbound and "R7" not in named and self.twin.run(without(case, pod_nodes(self.site))).runs:
+                yield "lost, though other nodes run it"
+            elif not named and len(case.components) == 1:
+                yield "left for Slurm to refuse"
+            return
+        expected = [self._rule_that_refuses(case, *pair) for pair in zip(case.components, twin.runs[0])]
+        self.counts.update(f"expected {rule}" for rule in expected if rule and named)
+        if not named or not any(named[-1] in (rule or "") for rule in expected):
+            yield f"lost, where the rules allow {expected}"
+
+    def _on_like_nodes(self, case: Case, ours: Outcome, twin: Outcome) -> Outcome:
+        """What a job holds depends on its nodes and partition, and Slurm was free to choose those of `ours`."""
+
+        def likeness(outcome: Outcome) -> list[str]:
+            partitions = [component.fields["Partition"] for component in outcome.runs[0]]
+            return partitions + sorted(self.site.group_of(node).name for node, _ in outcome.shares)
+
+        if likeness(ours) != likeness(twin) and len(case.components) == 1:
+            others = {name for group in self.site.groups for name in group.names} - {node for node, _ in ours.shares}
+            twin = self.twin.run(with_options(without(case, others), f"-p{ours.runs[0][0].fields['Partition']}"))
+        return twin if twin.runs and not splits(self.site, twin) and likeness(ours) == likeness(twin) else Outcome()
+
+    def _judge_holdings(self, case: Case, ours: Outcome, twin: Outcome) -> Iterator[str]:
+        for words, mine, theirs in zip(case.components, ours.runs[0], twin.runs[0]):
+            if not option(words, "-p") and mine.fields["Partition"] != theirs.fields["Partition"]:
+                # Unless a preference led the twin's job off the pod that it asked for.
+                pod = bound_pod(self.site, words)
+                if not pod or set(theirs.shares) <= pod.names:
+                    yield "moved, though the default partition runs it"
+            spread = not option(words, "-N") and len(theirs.shares) > len(mine.shares)
+            held = [sum(share.gpus for share in side.shares.values()) for side in (mine, theirs)]
+            if held[0] < min(held[1], gpus_asked(words, mine if spread else theirs)):
+                yield "fewer GPUs than it asked for"
+        twin = self._on_like_nodes(case, ours, twin)
+        if not twin.runs:
+            return
+        self.counts.update(compared=1, scripts_compared=bool(twin.seen), steps_compared="ranks" in twin.seen)
+        yield from (f"less {what} than {twin}" for what in ("gpus", "cpus", "memory") if ours.total(what) < twin.total(what))
+        if twin.seen:
+            yield from self._judge_script(case, ours.seen, twin.seen)
+
+    def _judge_script(self, case: Case, ours: dict[str, str], twin: dict[str, str]) -> Iterator[str]:
+        def tasks(seen: dict[str, str]) -> int:
+            return sum(int(each) * int(times or 1) for each, times in re.findall(r"(\d+)(?:\(x(\d+)\))?", seen.get("tasks", "")))
+
+        words = case.components[0]
+        if option(words, "-n", "-c", "--ntasks-per-node=", "--ntasks-per-gpu=") and tasks(ours) != tasks(twin):
+            yield f"another task count than {twin}"
+        if twin.get("ranks", "0") not in ("0", ours.get("ranks")):
+            yield f"srun starts other ranks than in {twin}"
+        if "side_by_side" in twin and "side_by_side" not in ours:
+            yield "its steps take turns"
+        set_by_user = option(words, "--mem", "-c", "--cpus-per-gpu=") or (case.steps and case.batch)
+        if set_by_user and ours.get("per_cpu") != twin["per_cpu"]:
+            yield f"its steps have other memory than in {twin}"
+
+    def _judge_update(self, case: Case, ours: Outcome, twin: Outcome) -> Iterator[str]:
+        """A refusal is wrong where the twin's record shows a job that can split nothing."""
+        if not ours.updates or not twin.updates or not ours.updates[0][1] or not twin.updates[0][0]:
+            return
+        fields, site = twin.updates[0][2], self.site
+        per_node = gpus_in(fields.get("TresPerNode"))
+        partitions = fields["Partition"].replace("old", "gpu").split(",")
+        reasons = {
+            "has no GPUs": not re.search("gpu|-G", f"{case.options} {case.updates[0]}".replace("gpupod", "")),
+            "has one node": fields["NumNodes"] == "1-1",
+            "is in no pod's partition": not any(pod.nodes in site.members[name] for pod in site.pods for name in partitions),
+            "takes whole nodes": all(per_node >= group.gpus for pod in site.enforced for group in pod.groups),
+        }
+        # Slurm might have stopped half-way through several fields.
+        if " " not in case.updates[0]:
+            yield from (f"an update was refused, though the job {why}" for why, holds in reasons.items() if holds)
+
+    def _judge_advice(self, ours: Outcome) -> Iterator[str]:
+        for advice in set(re.findall(r"use: (.*)", ours.message)) - self._pasted:
+            self._pasted.add(advice)
+            self.counts.update(advice_tried=1)
+            words = shlex.split(advice)
+            pasted = self.ours.run(Case([words], batch=self.site.cloud))
+            if splits(self.site, pasted):
+                yield f"advice splits a node: {advice}: {pasted}"
+            elif not pasted.runs and self._pod_runs_such_a_job(words):
+                yield f"advice in vain: {advice}: {pasted}"
+
+    def _pod_runs_such_a_job(self, words: list[str]) -> bool:
+        """On some sites the user can have no such nodes, or none just now."""
+        pod = bound_pod(self.site, words)
+        shape = [word for word in words if word.startswith(("-N", "-C"))] + [f"--gres=gpu:{pod.nodes.gpus}"]
+        return any(self.twin.run(Case([[f"-p{name}", *shape]], self.site.cloud)).runs for name in self.site.partitions_of(pod))
+
+    def _faults(self, case: Case, ours: Outcome, twin: Outcome) -> Iterator[str]:
+        if case.updates:
+            yield from self._judge_update(case, ours, twin)
+        elif twin.runs and not ours.runs:
+            yield from self._judge_loss(case, ours, twin)
+        elif twin.runs and not splits(self.site, twin):
+            yield from self._judge_holdings(case, ours, twin)
+
+    def judge(self, case: Case) -> tuple[Outcome, list[str]]:
+        """Returns what became of the job under gpupod, and the faults."""
+        ours, twin = self.ours.run(case), self.twin.run(case)
+        self.counts.update(
+            submissions=1,
+            ran=bool(ours.runs),
+            ran_on_twin=bool(twin.runs),
+            split_on_twin=splits(self.site, twin),
+            refused_by_rule="(rule R" in ours.message,
+            updated=bool(ours.updates),
+            updates_refused=any(refused for _, refused, _ in ours.updates),
+        )
+        faults = itertools.chain(["split"] * splits(self.site, ours), self._faults(case, ours, twin), self._judge_advice(ours))
+        return ours, [f"{fault}\n  {case}\n  ours: {ours}\n  twin: {twin}" for fault in faults]
