@@ -40,6 +40,7 @@ void gp_copy_settings(struct gp_snapshot *snapshot, const slurm_conf_t *settings
 	snapshot->topology_plugin = gp_pool_string(pool, settings->topology_plugin);
 	snapshot->enforces_accounting_limits =
 		settings->accounting_storage_enforce & GP_ENFORCES_LIMITS;
+	snapshot->enforces_every_partition = settings->enforce_part_limits == PARTITION_ENFORCE_ALL;
 	snapshot->explicit_gpus = has_explicit_gpus(pool);
 	snapshot->configured = settings->last_update;
 }
@@ -135,7 +136,7 @@ void gp_copy_partitions(struct gp_snapshot *snapshot, const partition_info_msg_t
 			.max_nodes = record->max_nodes,
 			.default_minutes =
 				record->default_time == NO_VAL ? 0 : record->default_time,
-			.max_minutes = record->max_time,
+			.node_count = record->total_nodes, .max_minutes = record->max_time,
 			.max_cpus_per_node = record->max_cpus_per_node,
 #if GP_SLURM_SINCE(23, 2)
 			.max_cpus_per_socket = record->max_cpus_per_socket,

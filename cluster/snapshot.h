@@ -56,6 +56,7 @@ struct gp_partition {
 	uint32_t max_cpus_per_node;
 	uint32_t max_cpus_per_socket;
 	uint32_t largest_node_cpus;
+	uint32_t node_count;
 
 	bool counts_memory;
 	bool one_task_per_core;
@@ -90,6 +91,7 @@ struct gp_snapshot {
 	const char *slurmd_parameters;
 	const char *topology_plugin;
 	bool enforces_accounting_limits;
+	bool enforces_every_partition; /* a job must keep the limits of all that it names */
 	bool explicit_gpus; /* gres.conf keeps GPUs from exclusive jobs that do not ask for them */
 	time_t configured;  /* when slurmctld last read slurm.conf */
 	size_t next_hidden; /* the hidden node whose turn it is to be asked for again */

@@ -151,7 +151,7 @@ uint64_t gp_fit_cpus_per_node(const struct gp_request *request, const struct gp_
 
 	const uint64_t for_tasks = (request->overcommit ? 1 : tasks) * fit->room.cpus_per_task;
 	const uint64_t for_gpus = (uint64_t)fit->room.cpus_per_gpu * fit->node->gpus;
-	return MAX(MAX(for_tasks, for_gpus), request->cpus_per_node);
+	return MAX(MAX(for_tasks, for_gpus), fit->room.cpus_per_node);
 }
 
 static uint32_t lowered(uint32_t asked, uint32_t room, const struct gp_hardware *node)

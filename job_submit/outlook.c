@@ -192,11 +192,27 @@ static struct supplies gather(const struct gp_request *request,
 	return supplies;
 }
 
+/* Only a node count that is written out is held against them. */
+static bool oversteps_a_partition(const struct gp_request *request)
+{
+	for (size_t i = 0; i < request->partition_count && request->asked_nodes > 1; i++) {
+		const struct gp_partition *const partition = request->partitions[i];
+
+		if (request->asked_nodes > MIN(partition->node_count, partition->max_nodes) ||
+		    request->asked_nodes < partition->min_nodes)
+			return true;
+	}
+	return false;
+}
+
 static enum gp_outlook outlook_under(const struct gp_request *request, bool preferred)
 {
 	const uint32_t counted = preferred ? request->prefer.nodes : request->constraint.nodes;
 	enum gp_outlook best = GP_RUNS_NEVER;
 
+	if (request->partition_count > 1 && request->site->snapshot->enforces_every_partition &&
+	    oversteps_a_partition(request))
+		return GP_RUNS_NEVER;
 	for (size_t i = 0; i < request->partition_count && best < GP_RUNS_NOW; i++) {
 		const struct gp_partition *const partition = request->partitions[i];
 		const struct span_of_nodes span = node_span(request, partition);

@@ -152,14 +152,22 @@ static bool has_other_gres(const struct gp_request *request, const struct gp_har
 					     has_gres(job->tres_per_job, false, node));
 }
 
-static bool has_memory(const struct gp_request *request, const struct gp_partition *partition,
-		       const struct gp_hardware *node, const struct gp_room *room)
+static uint32_t memory_per_node(const struct gp_request *request,
+				const struct gp_partition *partition)
 {
-	const uint32_t per_node = request->gives_memory ? request->memory_per_node
-							: partition->default_memory_per_node;
+	return request->gives_memory ? request->memory_per_node
+				     : partition->default_memory_per_node;
+}
 
-	return per_node <= MIN(node->memory, partition->max_memory_per_node) &&
-	       howmany((uint64_t)per_node, partition->max_memory_per_cpu) <= room->cpus;
+/* MaxMemPerCPU has Slurm add CPUs to a job with memory per node, which by default is all. */
+static uint32_t least_cpus(const struct gp_request *request, const struct gp_partition *partition,
+			   const struct gp_hardware *node, const struct gp_room *room)
+{
+	const uint64_t asked = memory_per_node(request, partition);
+	const uint64_t memory = room->memory_per_cpu ? 0 : asked ? asked : node->memory;
+
+	return (uint32_t)MAX(request->cpus_per_node,
+			     howmany(memory, partition->max_memory_per_cpu));
 }
 
 static bool can_be_exclusive(const struct gp_partition *partition, const struct gp_hardware *node,
@@ -182,7 +190,7 @@ static bool suits(const struct gp_request *request, const struct gp_partition *p
 	if (gp_request_has_gpus(request) &&
 	    (!gp_has_gpus_for(request, node) || room->gpus < MAX(request->gpus_per_node, 1)))
 		return false;
-	if (room->tasks < MAX(request->tasks_per_node, 1) || room->cpus < request->cpus_per_node)
+	if (room->tasks < MAX(request->tasks_per_node, 1) || room->cpus < room->cpus_per_node)
 		return false;
 	if (node->sockets < request->sockets ||
 	    node->cores_per_socket < request->cores_per_socket ||
@@ -192,7 +200,9 @@ static bool suits(const struct gp_request *request, const struct gp_partition *p
 	if ((request->sharing == GP_SHARING_EXCLUSIVE || partition->exclusive) &&
 	    !can_be_exclusive(partition, node, request, room))
 		return false;
-	return has_memory(request, partition, node, room) && has_other_gres(request, node);
+	return memory_per_node(request, partition) <=
+		       MIN(node->memory, partition->max_memory_per_node) &&
+	       has_other_gres(request, node);
 }
 
 struct gp_room gp_room(const struct gp_request *request, const struct gp_partition *partition,
@@ -203,6 +213,7 @@ struct gp_room gp_room(const struct gp_request *request, const struct gp_partiti
 	if (!partition)
 		partition = &unlimited;
 	apply_defaults(request, partition, &room);
+	room.cpus_per_node = least_cpus(request, partition, node, &room);
 	room.cpus = count_cpus(request, partition, node, &room);
 	room.tasks = count_tasks(request, partition, node, &room);
 	room.gpus = count_gpus(request, node, &room);

@@ -10,6 +10,7 @@ struct gp_room {
 	/* The job's own figures, or those that Slurm will put in their place. */
 	uint32_t cpus_per_task;
 	uint32_t cpus_per_gpu;
+	uint32_t cpus_per_node;  /* the least */
 	uint32_t memory_per_cpu; /* MB; these two are 0 where Slurm does not count memory */
 	uint32_t memory_per_gpu;
 

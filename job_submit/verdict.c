@@ -44,7 +44,7 @@ static void change_cpus(struct gp_request *job, const struct gp_changes *changes
 		job->cpus_per_task = changes->cpus_per_task;
 		job->gives_cpus_per_task = true;
 		job->cpus_per_gpu = 0;
-		job->cpus = MIN(job->cpus, changes->cpus);
+		job->cpus = changes->cpus;
 	}
 	if (changes->task_per_core)
 		job->tasks_per_core = 1;
@@ -150,10 +150,29 @@ static void keep_odd_tasks(struct gp_request *job, struct gp_verdict *verdict)
 	job->tasks_per_core = changes->task_per_core;
 }
 
+/* Once a node's tasks are fixed, Slurm gives it only their CPUs, whatever least it has set. */
+static void keep_least_cpus(const struct gp_request *request, struct gp_verdict *verdict)
+{
+	const struct gp_room *const room = &verdict->fit.room;
+
+	if (verdict->changes.max_nodes != 1 || !verdict->pod || !request->tasks ||
+	    request->tasks_per_node || request->overcommit || request->gives_cpus_per_task ||
+	    room->cpus_per_gpu ||
+	    (uint64_t)request->tasks * room->cpus_per_task >= room->cpus_per_node)
+		return;
+
+	const uint32_t each = howmany(room->cpus_per_node, request->tasks);
+	if (each * request->tasks <= room->cpus) {
+		verdict->changes.cpus_per_task = each;
+		verdict->changes.cpus = each * request->tasks;
+	}
+}
+
 void gp_close_verdict(const struct gp_request *request, gp_mask pods, struct gp_verdict *verdict)
 {
-	struct gp_request job = gp_request_after(request, verdict);
+	keep_least_cpus(request, verdict);
 
+	struct gp_request job = gp_request_after(request, verdict);
 	keep_odd_tasks(&job, verdict);
 	job.kept_off = verdict->changes.excluded = gp_nodes_at_risk(&job, pods);
 	verdict->outlook = gp_outlook(&job);

@@ -223,7 +223,7 @@ static void write_counts(const struct gp_request *request, const struct gp_chang
 	}
 	if (changes->cpus_per_task)
 		job->cpus_per_task = (uint16_t)changes->cpus_per_task;
-	if (changes->cpus && job->min_cpus < NO_VAL && job->min_cpus > changes->cpus)
+	if (changes->cpus)
 		job->min_cpus = changes->cpus;
 	if (changes->task_per_core)
 		job->ntasks_per_core = 1;

@@ -183,8 +183,8 @@ def make_commands(random: Random, pod: Pod, others: list[Nodes], cloud: bool) ->
     reserve = "create reservation StartTime=now Duration=600"
     last = pod.nodes.names[-1]
     own = ["pod[1-2]", "pod[1-2]", f"pod1,{others[0].name}1", f"{others[0].name}[1-2]"]
-    commands = [f"{reserve} Name=r1 Users={USER.pw_name} Nodes={nodes}" for nodes in some(random, 0.25, *own)]
-    taken = [f"{reserve} Name=theirs Users=root Nodes={last}", f"{reserve} Name=theirs Users=root Nodes={last} CoreCnt=2"]
+    commands = [f"{reserve} ReservationName=r1 Users={USER.pw_name} Nodes={nodes}" for nodes in some(random, 0.25, *own)]
+    taken = [f"{reserve} ReservationName=theirs Users=root Nodes={last}", f"{reserve} ReservationName=theirs Users=root Nodes={last} CoreCnt=2"]
     taken.append(f"update NodeName={last} State=drain Reason=repair")
     return [] if cloud else commands or some(random, 0.25, *taken)
 

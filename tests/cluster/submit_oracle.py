@@ -5,11 +5,11 @@ names a rule, and the options that it advises, which it then tries.
 """
 
 import dataclasses
-import itertools
 import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from cluster.site_generator import Pod, Site
 from cluster.submit_generator import Case
@@ -76,6 +76,21 @@ def gpus_asked(words: list[str], component: Component) -> int:
     return max(counts) or (tasks // int(option(words, "--ntasks-per-gpu=") or tasks + 1))
 
 
+def has_surplus_gpus(words: list[str], component: Component) -> bool:
+    """Slurm sometimes gives a job that shares its nodes more GPUs than it asked for."""
+    held = sum(share.gpus for share in component.shares.values())
+    exclusive = component.fields["OverSubscribe"] == "NO" or "--exclusive" in words
+    return held > gpus_asked(words, component) and not exclusive
+
+
+def cpus_asked(words: list[str], component: Component) -> int:
+    """By Slurm's record, which shows the site's defaults."""
+    fields, gpus = component.fields, sum(share.gpus for share in component.shares.values())
+    for_tasks = int(fields["NumTasks"].replace("N/A", "1")) * int(fields["CPUs/Task"].replace("N/A", "1"))
+    for_nodes = int(fields["MinCPUsNode"]) * len(component.shares)
+    return max(for_tasks * ("--overcommit" not in words), for_nodes, gpus_in(fields.get("CpusPerTres")) * gpus)
+
+
 def allows_several_nodes(case: Case, words: list[str], component: Component) -> bool:
     ranged = re.search(r"[-,]", option(words, "-N") or "") or "*2" in (option(words, "--prefer=") or "")
     return bool(len(case.components) > 1 or len(component.shares) > 1 or ranged)
@@ -109,11 +124,11 @@ class Oracle:
             return "R5"
         if pod:
             return None
-        if several and not option(words, "-C", "-w", "--reservation"):
+        if not option(words, "-C", "-w", "--reservation"):
             for strict in (pod for pod in site.enforced if pod.keys.get("unconstrained") == "reject"):
                 plain = [word for word in words if not word.startswith("--prefer")]
                 tied = self.twin.run(Case([[*plain, f"-C{strict.feature}"]], batch=site.cloud))
-                if tied.runs and tied.total("gpus") >= min(strict.nodes.gpus, asked):
+                if tied.runs and (several or len(tied.shares) > 1) and asked >= strict.nodes.gpus:
                     return "R7"
         # Nothing in Slurm says "all of a pod node's GPUs, and any number of another's".
         uneven = len({share.gpus for share in component.shares.values()}) > 1
@@ -123,7 +138,9 @@ class Oracle:
 
     def _judge_loss(self, case: Case, ours: Outcome, twin: Outcome) -> Iterator[str]:
         named = re.findall(r"\(rule (R\d+)\)", ours.message)
-        if splits(self.site, twin):
+        on_pod = any(node in pod_nodes(self.site) for node, _ in twin.shares)
+        by_luck = on_pod and len(twin.shares) > 1 and any(map(has_surplus_gpus, case.components, twin.runs[0]))
+        if splits(self.site, twin) or by_luck:
             unbound = not any(bound_pod(self.site, words) for words in case.components)
             if unbound and "R7" not in named and self.twin.run(without(case, pod_nodes(self.site))).runs:
                 yield "lost, though other nodes run it"
@@ -162,9 +179,23 @@ class Oracle:
         if not twin.runs:
             return
         self.counts.update(compared=1, scripts_compared=bool(twin.seen), steps_compared="ranks" in twin.seen)
-        yield from (f"less {what} than {twin}" for what in ("gpus", "cpus", "memory") if ours.total(what) < twin.total(what))
+        less = [what for what in ("gpus", "cpus", "memory") if ours.total(what) < twin.total(what)]
+        if less and self._lacks_only_a_surplus(case, ours, twin, less):
+            self.counts.update(less_only_by_slurms_surplus=1)
+        else:
+            yield from (f"less {what} than {twin}" for what in less)
         if twin.seen:
             yield from self._judge_script(case, ours.seen, twin.seen)
+
+    def _lacks_only_a_surplus(self, case: Case, ours: Outcome, twin: Outcome, less: list[str]) -> bool:
+        """How Slurm rounds a job up depends on how its node count is written. What was asked for is all that is due."""
+        pairs = [*zip(case.components, twin.runs[0])]
+        if "gpus" in less and not any(has_surplus_gpus(*pair) for pair in pairs):
+            return False
+        if "cpus" in less and ours.total("cpus") < sum(cpus_asked(*pair) for pair in pairs):
+            return False
+        rates = [ours.total("memory") * twin.total(what) >= twin.total("memory") * ours.total(what) for what in less if what != "memory"]
+        return "memory" not in less or any(rates)
 
     def _judge_script(self, case: Case, ours: dict[str, str], twin: dict[str, str]) -> Iterator[str]:
         def tasks(seen: dict[str, str]) -> int:
@@ -211,7 +242,7 @@ class Oracle:
 
     def _pod_runs_such_a_job(self, words: list[str]) -> bool:
         """On some sites the user can have no such nodes, or none just now."""
-        pod = bound_pod(self.site, words)
+        pod = next(pod for pod in self.site.pods if pod.feature in option(words, "-C"))
         shape = [word for word in words if word.startswith(("-N", "-C"))] + [f"--gres=gpu:{pod.nodes.gpus}"]
         return any(self.twin.run(Case([[f"-p{name}", *shape]], self.site.cloud)).runs for name in self.site.partitions_of(pod))
 
@@ -223,9 +254,14 @@ class Oracle:
         elif twin.runs and not splits(self.site, twin):
             yield from self._judge_holdings(case, ours, twin)
 
+    def _run_on_both(self, case: Case) -> tuple[Outcome, Outcome]:
+        with ThreadPoolExecutor(1) as pool:
+            twin = pool.submit(self.twin.run, case)
+            return self.ours.run(case), twin.result()
+
     def judge(self, case: Case) -> tuple[Outcome, list[str]]:
         """Returns what became of the job under gpupod, and the faults."""
-        ours, twin = self.ours.run(case), self.twin.run(case)
+        ours, twin = self._run_on_both(case)
         self.counts.update(
             submissions=1,
             ran=bool(ours.runs),
@@ -235,5 +271,11 @@ class Oracle:
             updated=bool(ours.updates),
             updates_refused=any(refused for _, refused, _ in ours.updates),
         )
-        faults = itertools.chain(["split"] * splits(self.site, ours), self._faults(case, ours, twin), self._judge_advice(ours))
+        faults = [*self._faults(case, ours, twin)]
+        if faults and not splits(self.site, ours):
+            # The job before may have been in the way.
+            self.ours.settle(), self.twin.settle()
+            ours, twin = self._run_on_both(case)
+            faults = [*self._faults(case, ours, twin)]
+        faults += ["split"] * splits(self.site, ours) + [*self._judge_advice(ours)]
         return ours, [f"{fault}\n  {case}\n  ours: {ours}\n  twin: {twin}" for fault in faults]

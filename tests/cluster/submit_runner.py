@@ -74,6 +74,7 @@ def read_seen(text: str) -> dict[str, str]:
 class Runner:
     def __init__(self, cluster: Cluster, site: Site) -> None:
         self.cluster, self.site = cluster, site
+        self._last_may_linger = False
         cluster.write("plain.sh", REPORT + 'scontrol -d -o show job "$SLURM_JOB_ID"\n', 0o755)
         cluster.write("steps.sh", REPORT + STEPS + 'scontrol -d -o show job "$SLURM_JOB_ID"\n', 0o755)
 
@@ -82,17 +83,25 @@ class Runner:
         self.cluster.check_daemons()
         return outcome
 
+    def settle(self) -> None:
+        """Waits until the last job has left its nodes."""
+        wait_for(lambda: not self._last_may_linger or not self._own_jobs(), "the job to end")
+        self._last_may_linger = False
+
     def _own_jobs(self) -> list[str]:
         return self.cluster.run("squeue -ah --me -o %F", check=True).stdout.split()
 
     def _allocate(self, case: Case) -> Outcome:
         script = self.cluster.dir / ("steps.sh" if case.steps else "plain.sh")
         result = self.cluster.run(["salloc", "--immediate", *case.options, script])
-        if "Granted" in result.stderr:
-            wait_for(lambda: not self._own_jobs(), "the job to end")
+        if self._last_may_linger and "Granted" not in result.stderr and "busy" in result.stderr:
+            self.settle()
+            result = self.cluster.run(["salloc", "--immediate", *case.options, script])
+        self._last_may_linger |= "Granted" in result.stderr
         return Outcome(result.stderr, read_runs(result.stdout), read_seen(result.stdout))
 
     def _submit(self, case: Case) -> Outcome:
+        self.settle()
         script = REPORT + STEPS * case.steps + "echo done\nexec sleep 600\n"
         result = self.cluster.run(["sbatch", "--parsable", "-o", "out.%j", *case.options], input=script)
         outcome = Outcome(result.stderr)
@@ -119,12 +128,12 @@ class Runner:
         """Only backfill starts the witness, and it tries all other jobs first."""
         witness = None
         for turn in range(1000):
-            time.sleep(0.35)
+            time.sleep(0.6)
             passed_over = witness and read_runs(self._show(witness))
             runs = read_runs(self._show(job))
             if passed_over or (runs and len(runs[0]) == components):
                 return runs
-            if turn == 3:
+            if turn == 1:
                 options = "-pwitness -t1 --nice=1000000"
                 witness = self.cluster.submit(f"{options} : {options}")
         raise TimeoutError(f"not even the witness started:\n{self._show(witness)}")

@@ -23,7 +23,7 @@ POWER_SAVING = ["ResumeProgram=/bin/true", "SuspendProgram=/bin/true", "SuspendT
 
 
 def pod_conf(submit="", **keys):
-    return POD.pod_section(**{"partitions": "gpu,podonly", **keys}) + f"[submit]\n{submit}\n"
+    return "[pod gpupod]\n" + "".join(f"{key} = {value}\n" for key, value in keys.items()) + f"[submit]\n{submit}\n"
 
 
 def start_site(start, nodes=(POD, SMALL, VOLTA, PLAIN), **how):
@@ -57,3 +57,8 @@ def gpus_held(cluster, job):
     """The GPUs on each of a job's nodes: those in the pod, and the others."""
     shares = cluster.allocation(job).items()
     return tuple([share.gpus for node, share in shares if (node in POD.names) == inside] for inside in (True, False))
+
+
+def refresh(cluster):
+    """Has the plugin take a new snapshot, as it does for a partition that it does not know."""
+    assert "invalid partition" in sbatch(cluster, "-p unknown -N2 --gres=gpu:1").stderr

@@ -5,22 +5,23 @@ import subprocess
 
 import pytest
 
-from harness.cluster import Nodes, slurm_release
+from harness.cluster import Nodes
 
 POD = Nodes("pod", 4, features="fast,gpupod", other_gres=["nic:8"])
 H100 = Nodes("h", 2, gpu_type="h100", gpus=4, features="fast,hpod", slurmd=False, settings="CoreSpecCount=4 MemSpecLimit=1000")
+ODD = Nodes("odd", 1, gpus=7, features="fast,hpod", slurmd=False)
 UNTYPED = Nodes("u", 1, gpu_type="", features="untyped", slurmd=False)
 CPU = Nodes("cpu", 2, gpus=0, features="plain", slurmd=False)
 PARTITIONS = {
     "gpu": "Nodes=pod[1-4],h[1-2] Default=YES",
     "debug": "Nodes=pod4 Hidden=YES",
-    "cpu": "Nodes=cpu[1-2],u1",
+    "cpu": "Nodes=cpu[1-2],u1,odd1",
 }
 
 
 @pytest.fixture(scope="module")
 def cluster(start_module_cluster):
-    return start_module_cluster([POD, H100, UNTYPED, CPU], partitions=PARTITIONS, job_submit=True, spank=False)
+    return start_module_cluster([POD, H100, ODD, UNTYPED, CPU], partitions=PARTITIONS, job_submit=True, spank=False)
 
 
 @pytest.fixture
@@ -43,18 +44,27 @@ def test_init_writes_a_file_that_matches_and_that_slurmctld_enforces(cluster, co
     result = cluster.run("gpupod config init", admin=True, check=True)
     assert str(conf) in result.stdout
     assert conf.stat().st_mode & 0o777 == 0o644
-    assert POD.pod_section(partitions="gpu,debug", memory_per_node=POD.memory) in conf.read_text()
+    assert conf.read_text().split("\n", 1)[1] == "\n[pod gpupod]\n\n[submit]\nmode = enforce\n"
+    assert "4 nodes with 8 a100 GPUs each, in partition gpu,debug" in result.stderr
     assert cluster.run("gpupod config check", check=True).stdout.endswith(f"{conf} matches the cluster.\n")
     cluster.restart_controller()
     assert "--gres=gpu:a100:8" in cluster.run("sbatch -H -C gpupod -N2 --gres=gpu:a100:4 --wrap true").stderr
 
 
-def test_init_makes_several_pods_and_counts_what_jobs_can_have(cluster, conf):
-    text = cluster.run("gpupod config init --feature gpupod,hpod --audit --print", check=True).stdout
-    assert H100.pod_section("hpod", cpus_per_node=248, memory_per_node=H100.memory - 1000) in text
-    assert "[pod gpupod]" in text and "mode = audit" in text
+def test_init_makes_several_pods_with_odd_nodes_or_untyped_gpus(cluster, conf):
+    text = cluster.run("gpupod config init --feature gpupod,hpod,untyped --audit --print", check=True).stdout
+    assert "[pod gpupod]" in text and "[pod hpod]" in text and "[pod untyped]" in text and "mode = audit" in text
     assert findings(cluster, text) == []
+    assert "note: [pod hpod] odd1: has Gres=gpu:a100:7" in cluster.run(f"gpupod config check --config {cluster.dir}/other.conf").stdout
     assert not conf.exists()
+
+
+def test_check_counts_what_jobs_can_have(cluster):
+    assert findings(cluster, H100.pod_section("hpod", cpus_per_node=248, memory_per_node=H100.memory - 1000)) == []
+
+
+def test_check_needs_no_file(cluster, conf):
+    assert "there is no such file, so the defaults hold" in cluster.run("gpupod config check", check=True).stdout
 
 
 def test_init_replaces_a_file_only_when_asked(cluster, conf):
@@ -73,13 +83,11 @@ def test_init_replaces_a_file_only_when_asked(cluster, conf):
     "command, words",
     [
         ("init --print --feature absent", "no node has the feature absent"),
-        ("init --print --feature fast", "must be alike"),
-        ("init --print --feature plain", "cpu1 has the feature plain but no GPUs"),
-        ("init --print --feature untyped", "u1 has Gres=gpu:8, but a pod's GPUs need one type"),
+        ("init --print --feature plain", "cpu[1-2] has the feature plain but no GPUs"),
         ("init --print --feature gpupod,gpupod", "gpupod"),
         ("init --print --feature ,", "the list is empty"),
         ("init --config absent/gpupod.conf", "cannot write absent/gpupod.conf: No such file"),
-        ("check", "gpupod.conf: No such file"),
+        ("check --config absent.conf", "absent.conf: No such file"),
         ("check --force", "--force"),
         ("", "`gpupod config init` or `gpupod config check`"),
     ],
@@ -117,8 +125,25 @@ def test_check_names_each_mismatch(cluster, keys, expected):
     assert findings(cluster, POD.pod_section(**{"partitions": "gpu,debug", **keys})) == expected
 
 
-def test_check_fails_a_file_without_a_pod(cluster):
-    assert [id for id, _ in findings(cluster, "[node]\n")] == ["no-pod"]
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("[node]", []),
+        ("[pod absent]", [("no-pod", "no node with GPUs has the feature absent, so its rules apply to no job")]),
+        ("[pod gpupod]\nnic_gres = efa", [("nic-count", "pod[1-4]: has no efa, which nic_gres names")]),
+        ("[submit]\nexempt_users = root, @lab", [("exempt-unknown", "exempt_users: no such user: @lab")]),
+        ("[submit]\nexempt_groups = root, lab", [("exempt-unknown", "exempt_groups: no such group: lab")]),
+        ("[submit]\nupdates = allow", [("updates", "updates = allow, so any user can split a pod node with `scontrol update`")]),
+    ],
+)
+def test_check_names_what_can_break_a_promise(cluster, text, expected):
+    assert findings(cluster, text) == expected
+
+
+@pytest.mark.parametrize("plugins, expected", [("logging,gpupod", []), ("gpupod,logging", ["plugin-order"])])
+def test_check_warns_of_a_plugin_that_runs_after_gpupod(start_cluster, plugins, expected):
+    cluster = start_cluster([Nodes("pod", 1)], spank=False, slurm_conf=[f"JobSubmitPlugins={plugins}"])
+    assert [id for id, _ in findings(cluster, "")] == expected
 
 
 @pytest.mark.parametrize("text, words", [(POD.pod_section(nodes="pod[2-1]"), "not a host list"), ("[submit]\nmod = audit", "mode")])
@@ -137,20 +162,15 @@ def test_check_recommends_numa_nodes_as_sockets_until_that_is_done(cluster, star
         [pod], spank=False, slurm_conf=["SlurmdParameters=config_overrides,numa_node_as_socket"], files={"gres.conf": gres}
     )
     cured.run("gpupod config init", admin=True, check=True)
-    assert "gpus_per_node = 2\n" in (cured.dir / "gpupod.conf").read_text()
     report = json.loads(cured.run("gpupod config check --json", check=True).stdout)
     assert [(item["id"], item["status"]) for item in report["findings"]] == [("job-submit-plugin", "warn")]
 
 
-def test_cloud_nodes_that_are_powered_down_are_found_or_said_to_be_hidden(start_cluster):
+def test_cloud_nodes_that_are_powered_down_are_found(start_cluster):
     cloud = Nodes("cloud", 3, slurmd=False, settings="State=CLOUD")
     power = ["SuspendProgram=/bin/true", "ResumeProgram=/bin/true", "SuspendTime=600"]
     cluster = start_cluster([Nodes("pod", 1), cloud], spank=False, slurm_conf=power)
-    result = cluster.run("gpupod config init --print", check=True)
-    if slurm_release() >= (23, 2):
-        assert "nodes = cloud[1-3],pod1\n" in result.stdout
-    else:
-        assert "3 hidden nodes are left out" in result.stderr and "PrivateData=cloud" in result.stderr
+    assert "4 nodes with 8 a100 GPUs each" in cluster.run("gpupod config init --print", check=True).stderr
 
 
 def test_the_other_commands_do_not_load_libslurm(prefix):

@@ -1,6 +1,6 @@
 """job_submit_gpupod.so as slurmctld loads it: its configuration, audit mode, and life in the daemon."""
 
-import dataclasses
+import grp
 import itertools
 import re
 import subprocess
@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from cluster.submit_support import POD, POWER_SAVING, accepted, gpus_held, pod_conf, refused, sbatch, start_site
-from harness.cluster import USER
+from cluster.submit_support import POD, accepted, gpus_held, pod_conf, refresh, refused, sbatch, start_site
+from harness.cluster import USER, slurm_release
 from harness.daemon import wait_for
 
 PARTIAL = "-C gpupod -N2 --gres=gpu:4"
@@ -38,34 +38,40 @@ def test_exports_only_entry_points_and_loads_no_topology_library(prefix, start_p
 def test_an_edit_is_picked_up_and_a_bad_one_is_not(start_pod):
     cluster = start_pod()
     refused(cluster, PARTIAL)
-    cluster.write("gpupod.conf", pod_conf(partial_nodes="complete"))
+    cluster.configure(pod_conf(partial_nodes="complete"))
     assert gpus_held(cluster, accepted(cluster, PARTIAL)[0]) == ([8, 8], [])
 
     for text, cause in [
-        (pod_conf(partial_node="warn"), "gpupod.conf:7: unknown key 'partial_node'; did you mean 'partial_nodes'?"),
+        (pod_conf(partial_node="warn"), "gpupod.conf:2: unknown key 'partial_node'; did you mean 'partial_nodes'?"),
         (pod_conf(nodes="pod[4-1]"), "'pod[4-1]' is not a host list"),
-        ("", "no [pod NAME] section"),
-        (None, "gpupod.conf: No such file"),
+        (pod_conf(nodes="pod[1-4"), "'pod[1-4' is not a host list"),
     ]:
         cluster.cancel_all()
-        (cluster.dir / "gpupod.conf").unlink()
-        if text is not None:
-            cluster.write("gpupod.conf", text)
-        for _ in range(2):
-            assert gpus_held(cluster, accepted(cluster, PARTIAL)[0]) == ([8, 8], [])
+        cluster.configure(text)
+        assert gpus_held(cluster, accepted(cluster, PARTIAL)[0]) == ([8, 8], [])
         assert cluster.log().count(cause) == 1
 
 
-@pytest.mark.parametrize("text", [None, "[pod gpupod]\nnodes = pod[1-4]\n"])
-def test_without_a_good_configuration_only_jobs_without_gpus_run(start_pod, text):
-    cluster = start_pod(gpupod_conf=text, job_submit=True)
-    assert "NO USABLE CONFIGURATION" in cluster.log()
-    assert "gpupod.conf" in refused(cluster, "--gres=gpu:1")
-    refused(cluster, "-n2 --ntasks-per-gpu=1")
-    assert cluster.batch("-N2", "echo ran") == "ran\n"
+def test_with_no_file_or_an_empty_one_the_defaults_hold(start_pod):
+    cluster = start_pod(gpupod_conf=None, job_submit=True)
+    assert f"there is no {cluster.dir}/gpupod.conf" in cluster.log()
+    for text in None, "":
+        assert "rule R5" in refused(cluster, PARTIAL)
+        cluster.configure("[submit]\nmode = audit\n")
+        accepted(cluster, f"--hold {PARTIAL}")
+        cluster.configure(text)
+    assert "rule R5" in refused(cluster, PARTIAL)
 
-    cluster.write("gpupod.conf", pod_conf())
-    assert gpus_held(cluster, accepted(cluster, "--gres=gpu:1")[0]) == ([1], [])
+
+def test_without_a_good_file_only_gpu_jobs_that_could_span_nodes_are_refused(start_pod):
+    cluster = start_pod(gpupod_conf="[submit]\nmode = audti\n")
+    assert "NO USABLE CONFIGURATION" in cluster.log()
+    assert "gpupod.conf:2" in refused(cluster, "-N2 --gres=gpu:8")
+    refused(cluster, "-n2 --ntasks-per-gpu=1")
+    assert [cluster.batch(options, "echo ran") for options in ("-N2", "--gres=gpu:1")] == ["ran\n"] * 2
+
+    cluster.configure(pod_conf())
+    assert gpus_held(cluster, accepted(cluster, "-N2 --gres=gpu:8")[0]) == ([8, 8], [])
 
 
 def test_audit_logs_one_line_a_job_and_changes_nothing(start_pod):
@@ -83,35 +89,97 @@ def test_audit_logs_one_line_a_job_and_changes_nothing(start_pod):
     ]
 
 
-def test_exempt_users_pass_and_root_does_not(start_pod, ordinary_user):
-    cluster = start_pod(gpupod_conf=pod_conf(f"exempt_users = departed, {USER.pw_name}"))
+@pytest.fixture(scope="module")
+def stalling(public_dir):
+    """The wrapper under which slurmctld's look-ups and RPCs to itself stall or fail, as files in its folder say."""
+    library = public_dir / "stalling.so"
+    subprocess.run(["gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("stalling.c")], check=True)
+    return {"slurmctld": ["env", f"LD_PRELOAD={library}"]}
+
+
+def is_exempt(cluster):
+    return sbatch(cluster, f"--test-only {PARTIAL}").returncode == 0
+
+
+@pytest.mark.parametrize(
+    "setting, unknown",
+    [
+        (f"exempt_users = departed, {USER.pw_name}", "no such user: departed"),
+        (f"exempt_groups = departed, {grp.getgrgid(USER.pw_gid).gr_name}", "no such group: departed"),
+    ],
+)
+def test_the_exempt_pass_and_root_does_not(start_pod, ordinary_user, setting, unknown):
+    cluster = start_pod(gpupod_conf=pod_conf(setting))
+    wait_for(lambda: unknown in cluster.log(), "the look-up")
     assert gpus_held(cluster, accepted(cluster, PARTIAL)[0]) == ([4, 4], [])
     refused(cluster, PARTIAL, admin=True)
-    assert "no such user: departed" in cluster.log()
 
 
-def test_the_rules_hold_for_cloud_nodes_that_are_powered_down(start_pod):
-    cloud = dataclasses.replace(POD, slurmd=False, settings="State=CLOUD")
-    cluster = start_pod(cloud, slurm_conf=POWER_SAVING, gpupod_conf=pod_conf(nic_gres="nic", nics_per_node=8))
-    refused(cluster, PARTIAL)
-    refused(cluster, "-N2 --gres=gpu:4")
-    job, _ = accepted(cluster, "-G16")
-    assert gpus_held(cluster, job) == ([8, 8], [])
-    fields = cluster.job(job)
-    assert fields["JobState"] == "CONFIGURING" and fields["TresPerNode"].endswith("nic:8")
+def test_a_groups_listed_members_are_exempt(start_pod, ordinary_user, private_mounts, public_dir):
+    (public_dir / "group").write_text(f"{Path('/etc/group').read_text()}lab:x:54321:departed,{USER.pw_name}\n")
+    own_groups = ["unshare", "--mount", "sh", "-c", f'mount --bind {public_dir}/group /etc/group && exec "$@"', "sh"]
+    cluster = start_pod(gpupod_conf=pod_conf("exempt_groups = lab"), wrappers={"slurmctld": own_groups})
+    wait_for(lambda: is_exempt(cluster), "the look-up")
+    refused(cluster, PARTIAL, admin=True)
 
 
-def test_no_job_is_lost_or_let_through_while_the_file_is_half_written(start_pod):
-    cluster = start_pod()
-    text = pod_conf()
-    # Cut anywhere before its last required key, the file is incomplete.
-    cuts = range(0, text.index("cpus_per_node"), 7)
-    for cut in cuts:
-        (cluster.dir / "gpupod.conf").write_text(text[:cut])
-        assert "rule R5" in refused(cluster, PARTIAL)
-        accepted(cluster, "--hold -G16")
-    assert cluster.run("squeue -h -o %D,%f", check=True).stdout.split() == ["2,gpupod"] * len(cuts)
-    cluster.check_daemons()
+@pytest.mark.parametrize("trouble", ["stall", "fail"])
+def test_trouble_with_the_name_service_holds_up_no_job_or_edit_and_loses_no_exemption(start_pod, ordinary_user, stalling, trouble):
+    cluster = start_pod(gpupod_conf=pod_conf(f"exempt_users = {USER.pw_name}"), wrappers=stalling)
+    wait_for(lambda: is_exempt(cluster), "the look-up")
+    cluster.write(f"{trouble}-names", "")
+    cluster.configure(pod_conf(f"exempt_users = daemon, {USER.pw_name}"))
+    wait_for(lambda: (cluster.dir / "stalled").exists() or "the last one holds" in cluster.log(), "the look-up")
+    assert is_exempt(cluster)
+    cluster.configure(pod_conf())
+    assert not is_exempt(cluster)
+
+
+@pytest.mark.parametrize("trouble", ["stall", "fail"])
+def test_while_refreshing_fails_the_last_snapshot_holds_and_slurmctld_can_stop(start_pod, stalling, trouble):
+    cluster = start_pod(wrappers=stalling)
+    cluster.write(f"{trouble}-nodes", "")
+    sbatch(cluster, "-p unknown")
+    wait_for(lambda: (cluster.dir / "stalled").exists() or "last snapshot stays" in cluster.log(), "the refresh")
+    assert "rule R5" in refused(cluster, PARTIAL)
+    cluster.configure(pod_conf(partial_nodes="complete"))
+    assert gpus_held(cluster, accepted(cluster, PARTIAL)[0]) == ([8, 8], [])
+    cluster.stop_controller()
+
+
+def test_before_the_first_snapshot_only_gpu_jobs_that_could_span_nodes_retry(start_pod, stalling):
+    cluster = start_pod(wrappers=stalling, files={"stall-nodes": ""}, awaits_snapshot=False)
+    assert [cluster.batch(options, "echo ran") for options in ("-N2", "-N1 --gres=gpu:2")] == ["ran\n"] * 2
+    waiting = cluster.spawn(f"sbatch --wrap=true {PARTIAL}")
+    assert "retrying" in waiting.stderr.readline()
+    (cluster.dir / "stall-nodes").unlink()
+    assert "rule R5" in waiting.stderr.read()
+
+
+@pytest.mark.skipif(slurm_release() >= (23, 11), reason="from Slurm 23.11 a reconfiguration starts slurmctld afresh")
+def test_the_plugin_can_be_unloaded_in_the_middle_of_a_refresh_and_loaded_again(start_pod, stalling):
+    cluster = start_pod(wrappers=stalling, files={"stall-nodes": ""}, awaits_snapshot=False)
+    wait_for((cluster.dir / "stalled").exists, "the refresh")
+    with_plugin = (cluster.dir / "slurm.conf").read_text()
+    cluster.write("slurm.conf", with_plugin.replace("JobSubmitPlugins=gpupod", ""))
+    cluster.run("scontrol reconfigure", admin=True, check=True)
+    (cluster.dir / "stall-nodes").unlink()
+    accepted(cluster, f"--hold {PARTIAL}")
+    tasks = Path(f"/proc/{cluster.daemons['slurmctld'].pid}/task")
+    wait_for(lambda: "gpupod" not in subprocess.run(["cat", *tasks.glob("*/comm")], capture_output=True, text=True).stdout, "its threads to end")
+    cluster.write("slurm.conf", with_plugin)
+    cluster.run("scontrol reconfigure", admin=True, check=True)
+    assert "rule R5" in refused(cluster, PARTIAL)
+
+
+def test_a_backup_controller_takes_over_with_a_snapshot(start_pod):
+    cluster = start_pod(backup=True)
+    wait_for(lambda: "gpupod: pod " in cluster.log("backup"), "the backup's snapshot")
+    cluster.run("scontrol takeover", admin=True, check=True)
+    wait_for(lambda: "Running as primary" in cluster.log("backup"), "the backup to take over")
+    message = refused(cluster, PARTIAL)
+    assert "rule R5" in message and "retrying" not in message and "rules=R5" in cluster.log("backup")
+    refresh(cluster)
 
 
 def test_reconfigure_and_edits_under_load(start_pod):

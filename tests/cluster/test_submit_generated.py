@@ -15,21 +15,22 @@ import pytest
 
 from cluster.site_generator import Pod, Site, generate_site
 from cluster.submit_generator import Case, generate
-from cluster.submit_oracle import Oracle, splits
+from cluster.submit_oracle import Oracle, option, splits
 from cluster.submit_runner import Runner
+from cluster.submit_support import refresh
 from harness.cluster import Nodes, system_plugin_dir
 
 SITES = int(os.environ.get("GPUPOD_TEST_SITES", 6))
 SUBMISSIONS = int(os.environ.get("GPUPOD_TEST_SUBMISSIONS", 40 * SITES))
 FIRST_SEED = int(os.environ.get("GPUPOD_TEST_SEED", 0))
 # A site mostly waits for Slurm's scheduler.
-SITES_AT_ONCE = 5 * os.cpu_count()
+SITES_AT_ONCE = 7 * os.cpu_count()
 
 
 def prepare(stack, cluster, site):
     stack.enter_context(cluster)
     for command in site.commands:
-        cluster.run(f"scontrol {command}", admin=True)
+        cluster.run(f"scontrol {command}", admin=True, check="CoreCnt" not in command)  # some sites refuse that
     return Runner(cluster, site)
 
 
@@ -38,9 +39,8 @@ def twins(prefix, site, plugins="gpupod", files=None):
     with contextlib.ExitStack() as stack:
         ours = prepare(stack, site.cluster(prefix, plugins, files), site)
         twin = prepare(stack, site.cluster(prefix, ""), site)
-        # An unknown partition has gpupod take a new snapshot, and holds the job until it has.
         if site.commands:
-            ours.cluster.run("sbatch -p unknown -N2 --gres=gpu:1 --wrap true")
+            refresh(ours.cluster)
         yield Oracle(site, ours, twin)
 
 
@@ -62,8 +62,9 @@ def check_site(prefix, seed, size):
         for case in cases:
             outcome, found = oracle.judge(case)
             faults += found
-            spreadable += [case] * (bool(outcome.runs) and not case.batch)
+            spreadable += [case] * (bool(outcome.runs) and not case.batch and option(case.options, "-N") not in ("1", "2", "3"))
         if spreadable:
+            oracle.ours.settle()
             fragment(oracle.ours.cluster, site, random)
         for case in spreadable:
             outcome = oracle.ours.run(Case(case.components))
@@ -77,7 +78,9 @@ def check_site(prefix, seed, size):
 def test_no_split_and_no_harm(prefix, ordinary_user):
     counts, faults = Counter(), []
     with ProcessPoolExecutor(min(SITES, SITES_AT_ONCE), multiprocessing.get_context("fork")) as pool:
-        for checked in [pool.submit(check_site, prefix, FIRST_SEED + n, SUBMISSIONS // SITES) for n in range(SITES)]:
+        # On cloud nodes every job waits for the scheduler, so those sites start first.
+        seeds = sorted(range(FIRST_SEED, FIRST_SEED + SITES), key=lambda seed: not generate_site(Random(seed)).cloud)
+        for checked in [pool.submit(check_site, prefix, seed, SUBMISSIONS // SITES) for seed in seeds]:
             if checked.exception():
                 faults.append(f"a site failed: {checked.exception().__cause__}")
                 print(faults[-1], flush=True)

@@ -74,10 +74,9 @@ def test_r3_refuses_what_the_pod_cannot_give(cluster, options, cause):
     assert inside and not outside
 
 
-def test_r3_fills_in_the_partition(cluster):
-    cluster.configure(pod_conf(partitions="podonly"))
-    job, _ = accepted(cluster, "-C gpupod --gres=gpu:1")
-    assert cluster.job(job)["Partition"] == "podonly"
+def test_r3_exclusive_alone_leaves_steps_side_by_side(cluster):
+    script = "for step in 1 2; do srun --exact -N1 -n1 --mem=1 sh -c 'touch $SLURM_STEP_ID; until [ -e 0 -a -e 1 ]; do sleep .1; done' & done; wait"
+    assert cluster.batch("-C gpupod -N1 --exclusive", f"mkdir both; cd both\n{script}; ls").split()[-2:] == ["0", "1"]
 
 
 def test_r3_exclusive_alone_gives_steps_all_gpus(cluster):
@@ -165,6 +164,27 @@ def test_r5_complete_reaches_the_steps_of_a_batch_job(cluster, options):
     assert cluster.batch(f"-C gpupod {options}", "srun printenv SLURM_GPUS_ON_NODE").split() == ["8", "8"]
 
 
+@pytest.mark.parametrize(
+    "options, first, second",
+    [
+        ("-N2 --gres=gpu:4 --ntasks-per-node=4", (8, 8), (16, 16)),
+        ("-N4 --gres=gpu:4 -n32", (16, 32), (32, 64)),
+        ("-N2 -n8 --gpus-per-task=1", (8, 8), (16, 16)),
+        # One task to a node is a launcher, which starts a rank for each GPU.
+        ("-N2 --gres=gpu:4 --ntasks-per-node=1", (8, 1), (16, 2)),
+    ],
+)
+def test_r5_advice_keeps_the_ranks_per_gpu_and_offers_fewer_nodes_first(cluster, options, first, second):
+    def gpus_and_tasks(pasted):
+        job, _ = accepted(cluster, f"{options} {pasted}")
+        held = sum(gpus_held(cluster, job)[0]), int(cluster.job(job)["NumTasks"])
+        cluster.cancel_all()
+        return held
+
+    offers = re.findall(r"use: (.*)", refused(cluster, f"-C gpupod {options}"))
+    assert [*map(gpus_and_tasks, offers)] == [first, second]
+
+
 def test_r5_warn_lets_it_through(cluster):
     cluster.configure(pod_conf(partial_nodes="warn"))
     job, notes = accepted(cluster, "-C gpupod -N2 --gres=gpu:4")
@@ -172,7 +192,6 @@ def test_r5_warn_lets_it_through(cluster):
 
 
 def test_r5_memory_can_need_a_second_node(cluster):
-    cluster.configure(pod_conf(memory_per_node=1_000_000))
     assert "takes 2 nodes" in refused(cluster, "-C gpupod -n8 --mem-per-cpu=200G --gres=gpu:2")
     assert "takes 2 nodes" in refused(cluster, "-C gpupod -G4 --mem-per-gpu=400G")
 
@@ -196,10 +215,9 @@ def test_r6_is_not_scattered_over_free_gpus(cluster, options):
     assert [share.gpus for share in cluster.allocation(job).values()] == [4]
 
 
-def test_r6_says_so_where_slurm_may_refuse(cluster):
-    assert "held to one node" in sbatch(cluster, "-C small -G8").stderr
-    cluster.cancel_all()
-    assert gpus_held(cluster, accepted(cluster, "-C small -G8 -N2")[0]) == ([], [4, 4])
+@pytest.mark.parametrize("options", ["-C small -G8", "-p other -G8", "--prefer=small -G8"])
+def test_r6_spares_a_job_whose_nodes_are_too_small(cluster, options):
+    assert gpus_held(cluster, accepted(cluster, options)[0]) == ([], [4, 4])
 
 
 @pytest.mark.parametrize("options", ["-N2 --gres=gpu:a100:8", "-N2 --gres=gpu:8", "-G16", "-x pod1 -G a100:16"])
@@ -216,7 +234,7 @@ def test_r7_reject_asks_for_the_constraint(cluster):
     assert gpus_held(cluster, accepted(cluster, advice(message))[0]) == ([8, 8], [])
 
 
-@pytest.mark.parametrize("options", ["-C volta -N2 --gres=gpu:8", "-C volta -G16", "-N6 --gres=gpu:8"])
+@pytest.mark.parametrize("options", ["-C volta -N2 --gres=gpu:8", "-C volta -G16", "-N6 --gres=gpu:8", "-N2-6 --gres=gpu:8"])
 def test_r7_leaves_what_is_not_for_the_pod(cluster, options):
     job, _ = accepted(cluster, options)
     assert gpus_held(cluster, job)[1] == [8, 8]
@@ -241,9 +259,9 @@ def test_a_preference_that_sbatch_carries_to_the_next_component_costs_no_job(clu
     assert gpus_held(cluster, f"{job}+1") == ([8], [])
 
 
-def test_a_component_that_is_held_to_one_node_is_told_so(cluster):
-    assert "held to one node" in refused(cluster, "-C small -G8 : -p other")
-    assert gpus_held(cluster, accepted(cluster, "-C small -G8 -N2 : -p other")[0] + "+0") == ([], [4, 4])
+def test_components_that_together_outgrow_the_pod_are_not_routed(cluster):
+    job, _ = accepted(cluster, "-N3 --gres=gpu:8 : -N3 --gres=gpu:8")
+    assert [len(cluster.allocation(f"{job}+{part}")) for part in (0, 1)] == [3, 3]
 
 
 @pytest.mark.parametrize("options", ["-w pod[2-3] -G16", "-C ib -N2 -G16", "-C 'gpupod|small' -G16"])
@@ -261,6 +279,7 @@ def test_whole_nodes_that_are_not_bound_stay_whole(cluster, options):
         "-N2 --gres=gpu:2 -C small --prefer=gpupod",
         "-N2 --gres=gpu:2 -x small1",
         "-N2 --gres=gpu:2 -w small1",
+        "-N2 --gres=gpu:2 -x pod[1-2],pod1,pod2",
         "--gres=gpu:2 -C 'ib*2' -N2",
     ],
 )
@@ -270,9 +289,20 @@ def test_r8_keeps_parts_of_nodes_off_the_pod(cluster, options):
     assert not inside and len(outside) == 2 and "kept off pod gpupod" in notes
 
 
-def test_r8_explains_slurms_refusal_when_no_node_is_left(cluster):
+def test_r8_refuses_a_job_that_it_would_leave_no_node(cluster):
     message = refused(cluster, "-p podonly -N2 --gres=gpu:4")
+    assert "rule R8" in message
     assert gpus_held(cluster, accepted(cluster, advice(message))[0]) == ([8, 8], [])
+
+
+def test_r8_leaves_an_exclusive_job_its_pod_nodes(cluster):
+    job, notes = accepted(cluster, "-p podonly -N2 --gres=gpu:4 --exclusive")
+    assert (notes, gpus_held(cluster, job)) == ("", ([8, 8], []))
+
+
+def test_r8_holds_a_range_to_one_node_where_the_pod_is_all_there_is(cluster):
+    job, notes = accepted(cluster, "-p podonly -N1-2 --gres=gpu:4")
+    assert gpus_held(cluster, job) == ([4], []) and "held to one node" in notes
 
 
 @pytest.mark.parametrize("options", ["-w pod1,small1 --gres=gpu:2", "-C gpupod*2 -N2 --gres=gpu:2"])
@@ -286,18 +316,24 @@ def test_r9_all_gpus_bring_all_cores(cluster, options):
     assert {share.cpus for share in cluster.allocation(job).values()} == {256} and "billed" in notes
 
 
-@pytest.mark.parametrize(
-    "options, memory",
-    [
-        ("--ntasks-per-node=8 -c4", 8 * 4 * 8000),
-        ("--cpus-per-gpu=2", 16 * 8000),
-        ("-n8 -c2", 4 * 2 * 8000),
-        ("--ntasks-per-gpu=2", 16 * 8000),
-    ],
-)
-def test_r9_memory_per_cpu_does_not_grow_with_the_cores(cluster, options, memory):
-    job, _ = accepted(cluster, f"-C gpupod -N2 --gres=gpu:8 --mem-per-cpu=8000 {options}")
-    assert {(share.cpus, share.memory) for share in cluster.allocation(job).values()} == {(256, memory)}
+@pytest.mark.parametrize("options", ["--ntasks-per-node=8 -c4", "--cpus-per-gpu=2", "-n8 -c2", "--ntasks-per-gpu=2"])
+@pytest.mark.parametrize("per_cpu, fits", [(3000, True), (8000, False)])
+def test_r9_keeps_the_memory_per_cpu_that_was_asked_for(cluster, options, per_cpu, fits):
+    job, notes = accepted(cluster, f"-C gpupod -N2 --gres=gpu:8 --mem-per-cpu={per_cpu} {options}")
+    shares = cluster.allocation(job).values()
+    assert all(share.memory == share.cpus * per_cpu and (share.cpus == 256) == fits for share in shares)
+    assert ("--mem-per-cpu=3906 or less" in notes) != fits
+
+
+def test_r9_keeps_the_task_count_that_c_implies(cluster):
+    output = cluster.batch("-C gpupod --gres=gpu:8 -c32", "echo $SLURM_TASKS_PER_NODE; printenv GPUPOD_SUBMIT_NOTE")
+    assert output.startswith("1\n") and "give that count with --ntasks-per-node" in output
+
+
+def test_r9_leaves_steps_side_by_side(cluster):
+    step = "srun --exact -n1 -c4 --gres=gpu:1 sh -c 'touch $SLURM_STEP_ID; until [ $(ls | wc -l) = 8 ]; do sleep .1; done'"
+    script = f"mkdir eight; cd eight\nfor step in $(seq 8); do {step} & done; wait; echo $SLURM_CPUS_ON_NODE"
+    assert cluster.batch("-C gpupod -N1 --gres=gpu:8 -n8 -c4 --mem-per-cpu=3G", script).split()[-1] == "256"
 
 
 @pytest.mark.parametrize("options", ["--gres=gpu:8 --exclusive=user", "--gres=gpu:8 --oversubscribe", "--gres=gpu:7"])
@@ -412,7 +448,7 @@ def nics_held(cluster, job):
     [("-N2 --gres=gpu:8", {"8"}), ("-G16", {"8"}), ("-N2 --gres=gpu:8,nic:2", {"2"}), ("--gres=gpu:8", set())],
 )
 def test_nic_gres_goes_to_multi_node_jobs_that_ask_for_none(cluster, options, nics):
-    cluster.configure(pod_conf(nic_gres="nic", nics_per_node=8, exclusive="no"))
+    cluster.configure(pod_conf(nic_gres="nic", exclusive="no"))
     assert set(nics_held(cluster, accepted(cluster, f"-C gpupod {options}")[0])) == nics
 
 
@@ -442,6 +478,15 @@ def test_nic_gres_changes_nothing_else_about_a_job(cluster, options):
     assert set(nics_held(cluster, accepted(cluster, job)[0])) == {"4"}
 
 
+def test_one_pod_can_be_audited_while_another_enforces(cluster):
+    cluster.configure(pod_conf() + "[pod small]\nmode = audit\n")
+    assert "R5" in refused(cluster, "-C gpupod -N2 --gres=gpu:2")
+    said = len(cluster.log())
+    job, notes = accepted(cluster, "-C small -N2 --gres=gpu:2")
+    assert (notes, gpus_held(cluster, job)) == ("", ([], [2, 2]))
+    assert re.findall(r"gpupod: (\w+: action=\w+) .* pod=(\w+)", cluster.log()[said:]) == [("audit: action=reject", "small")]
+
+
 def test_several_pods_each_keep_their_own_rules(cluster):
     cluster.configure(pod_conf() + SMALL.pod_section("small", partial_nodes="complete"))
     assert gpus_held(cluster, accepted(cluster, "-C small -N2 --gres=gpu:1")[0]) == ([], [4, 4])
@@ -457,7 +502,7 @@ def test_notes_reach_the_batch_environment(cluster, export):
     inherited = {"GPUPOD_SUBMIT_NOTE": "old"}
     options = f"{export} -N2 --gres=gpu:8"
     notes = accepted(cluster, f"--hold {options}")[1]
-    assert notes.count("\n") == 2 and cluster.batch(options, show, env=inherited) == f"{notes}\n"
+    assert notes.count("\n") == 1 and cluster.batch(options, show, env=inherited) == f"{notes}\n"
     assert cluster.batch(export, show, env=inherited) == ""
 
 

@@ -14,12 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		assert(strncmp(error.message, "file:", 5) == 0 && !strchr(error.message, '\n'));
 		return 0;
 	}
-	for (const struct gp_pod *pod = config.pods; pod && pod < config.pods + config.pod_count;
-	     pod++) {
-		assert(*pod->name && *pod->partitions && *pod->nodes && *pod->gpu_type);
-		assert(pod->gpus_per_node && pod->cpus_per_node);
-		assert(!pod->nic_gres || pod->nics_per_node);
-	}
+	for (size_t i = 0; i < config.pod_count; i++)
+		assert(*config.pods[i].name && config.pods[i].mode <= GP_MODE_AUDIT);
 	gp_config_free(&config);
 	return 0;
 }

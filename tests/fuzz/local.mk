@@ -2,7 +2,8 @@
 FUZZ_CC = clang
 fuzz_flags = -std=c11 -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 fuzzed_sources = $(base_sources) $(node_sources) $(submit_sources) $(cluster_sources) $(verdict_sources) \
-	cli/command.c cli/report.c cli/verify/print_json.c cli/verify/print_table.c tests/unit/jobs.c
+	cli/command.c cli/report.c cli/verify/print_json.c cli/verify/print_table.c tests/unit/jobs.c \
+	tests/unit/standin_slurm.c
 fuzzed_objects = $(patsubst %.c,tests/fuzz/objects/%.fuzz,$(filter %.c,$(fuzzed_sources)))
 
 tests/fuzz/objects/%.fuzz: %.c $(filter %.h,$(fuzzed_sources))

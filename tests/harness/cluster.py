@@ -29,6 +29,7 @@ from .daemon import Daemon, is_listening, reserve_port, wait_for
 Command = str | Sequence[str | os.PathLike]
 
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+BACKUP_ADDRESS = "127.0.0.77"
 IS_ROOT = os.geteuid() == 0
 OWNER = pwd.getpwuid(os.geteuid())
 USER = pwd.getpwnam("nobody") if IS_ROOT else OWNER
@@ -144,6 +145,8 @@ class Cluster:
     configless   slurmds fetch their configuration from slurmctld; tests need the private_mounts fixture
     plugin_dir   where the plugins are, if not in `prefix`/lib/slurm
     awaits_snapshot  whether slurmctld counts as started only once the job_submit plugin knows the nodes
+    backup       whether to run a second slurmctld, whose log is "backup"; it needs root
+    accounting   AccountingStorageEnforce, with a slurmdbd and a MariaDB of the cluster's own
 
     "{dir}" in `slurm_conf`, `spank_args` and `files` stands for the cluster's folder.
     """
@@ -165,6 +168,8 @@ class Cluster:
         configless: bool = False,
         plugin_dir: Path | None = None,
         awaits_snapshot: bool = True,
+        backup: bool = False,
+        accounting: str = "",
     ) -> None:
         self.prefix = prefix
         self.plugin_dir = plugin_dir or prefix / "lib/slurm"
@@ -177,6 +182,8 @@ class Cluster:
         self._wrappers = wrappers or {}
         self._configless = configless
         self._awaits_snapshot = awaits_snapshot
+        self._backup = backup
+        self._accounting = accounting
         self._files = {"plugstack.conf": ""}
         if spank:
             self._files["plugstack.conf"] = f"required {self.plugin_dir}/spank_gpupod.so {' '.join(spank_args)}\n"
@@ -211,15 +218,22 @@ class Cluster:
         self, command: Command, *, env: Mapping[str, str] | None = None, admin: bool = False
     ) -> subprocess.Popen[str]:
         """Start a command that ends with the cluster at the latest. A string is split into words, not expanded."""
+        options = self.process_options(env, admin)
+        words = shlex.split(command) if isinstance(command, str) else command
+        if "user" in options:
+            # Left to change the user itself, subprocess must fork all of this process, which is slow.
+            identity = [f"--reuid={options.pop('user')}", f"--regid={options.pop('group')}", "--clear-groups"]
+            words = ["setpriv", *identity, *words]
+            del options["extra_groups"]
         process = subprocess.Popen(
-            shlex.split(command) if isinstance(command, str) else command,
+            words,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
             errors="backslashreplace",
             start_new_session=True,
-            **self.process_options(env, admin),
+            **options,
         )
         self._clients.add(process)
         return process
@@ -317,11 +331,15 @@ class Cluster:
         self.daemons[name] = Daemon(command, variables, self.dir / f"{name}.out")
         self._cleanup.callback(self.daemons[name].kill)
 
-    def restart_controller(self) -> None:
-        """Stop slurmctld in good order, and start it on the saved state."""
+    def stop_controller(self) -> None:
+        """Stop slurmctld in good order."""
         controller = self.daemons["slurmctld"]
         os.kill(controller.pid, signal.SIGTERM)
         wait_for(lambda: not controller.alive, "slurmctld to stop")
+
+    def restart_controller(self) -> None:
+        """Stop slurmctld, and start it on the saved state."""
+        self.stop_controller()
         self._start_controller()
 
     def check_daemons(self) -> None:
@@ -396,6 +414,17 @@ class Cluster:
         replaced = {line.split("=")[0].lower() for line in self._slurm_conf}
         lines = [f"{key}={value}" for key, value in self._settings().items() if value and key.lower() not in replaced]
         lines += self._slurm_conf
+        if self._backup:
+            lines += [f"SlurmctldHost=backup({BACKUP_ADDRESS})"]
+        if self._accounting:
+            self._database_port = self._port()
+            lines += [
+                "AccountingStorageType=accounting_storage/slurmdbd",
+                f"AccountingStorageHost={self.address}",
+                f"AccountingStoragePort={self._database_port}",
+                "AccountingStoragePass={dir}/munge.socket",
+                f"AccountingStorageEnforce={self._accounting}",
+            ]
         for group in self.nodes:
             lines.append(group.slurm_conf_line(self.address, [self._port() for _ in group.names]))
         lines += [f"PartitionName={name} {rest}" for name, rest in self._partitions.items()]
@@ -412,7 +441,11 @@ class Cluster:
         options = [f"--{option}={self.dir}/munge.{suffix}" for option, suffix in paths.items()]
         self.start_daemon("munged", ["munged", "--foreground", "--force", *options])
         self._await((self.dir / "munge.pid").exists, "munged")
+        if self._accounting:
+            self._start_database()
         self._start_controller()
+        if self._backup:
+            self._start_backup()
         names = [name for group in self.nodes if group.slurmd for name in group.names]
         for name in names:
             self.start_daemon(name, self._slurmd_command(name))
@@ -433,6 +466,38 @@ class Cluster:
         self._await(lambda: is_listening(self.port), "slurmctld")
         if self._job_submit and self._awaits_snapshot:
             self.await_snapshot(said)
+
+    def _start_backup(self) -> None:
+        # A controller knows itself by its host name, and listens on that name's address.
+        hosts = self.write("hosts", f"{Path('/etc/hosts').read_text()}\n{BACKUP_ADDRESS} backup\n")
+        script = f'echo backup >/proc/sys/kernel/hostname; mount --bind {hosts} /etc/hosts; exec "$@"'
+        own = (self.dir / "slurm.conf").read_text().replace("slurmctld.pid", "backup.pid")
+        slurmctld = ["slurmctld", "-D", "-L", f"{self.dir}/backup.log", "-f", str(self.write("backup.conf", own))]
+        self.start_daemon("backup", ["unshare", "--uts", "--mount", "sh", "-ec", script, "sh", *slurmctld])
+        self._await((self.dir / "backup.log").exists, "the backup controller")
+
+    def _start_database(self) -> None:
+        port = self._port()
+        data = [f"--datadir={self.dir}/database", f"--user={OWNER.pw_name}"]
+        self.run(["mariadb-install-db", "--no-defaults", *data], admin=True, check=True)
+        listen = [f"--socket={self.dir}/mariadb.socket", "--bind-address=127.0.0.1", f"--port={port}"]
+        self.start_daemon("mariadb", ["mariadbd", "--no-defaults", "--skip-grant-tables", *data, *listen])
+        self._await(lambda: is_listening(port), "MariaDB")
+        settings = {
+            "AuthType": "auth/munge",
+            "AuthInfo": f"socket={self.dir}/munge.socket",
+            "DbdHost": "localhost",
+            "DbdPort": self._database_port,
+            "SlurmUser": OWNER.pw_name,
+            "PidFile": self.dir / "slurmdbd.pid",
+            "StorageType": "accounting_storage/mysql",
+            "StorageHost": "127.0.0.1",
+            "StoragePort": port,
+            "StorageUser": OWNER.pw_name,
+        }
+        self.write("slurmdbd.conf", "".join(f"{key}={value}\n" for key, value in settings.items()), 0o600)
+        self.start_daemon("slurmdbd", ["slurmdbd", "-D"])
+        self._await(lambda: is_listening(self._database_port), "slurmdbd")
 
     def _await(self, condition: Callable[[], object], what: str) -> None:
         try:

@@ -31,10 +31,14 @@ TEST_PACKAGES=(
 	git
 	hwloc-nox
 	iproute2
+	mariadb-client-core
+	mariadb-server-core
 	python3-pytest
 	python3-pytest-xdist
 	ruby
+	slurmdbd
 	slurmrestd
+	valgrind
 )
 DEB_PACKAGES=(
 	build-essential
@@ -57,9 +61,6 @@ HOST_TEST_PACKAGES=(
 	qemu-system-x86
 	rpm
 	ucx-utils
-)
-BENCH_PACKAGES=(
-	valgrind
 )
 # clang-tidy reads the tests too, so it needs their headers.
 LINT_PACKAGES=(

@@ -13,8 +13,8 @@ const char *__asan_default_options(void)
 	return "malloc_context_size=0:quarantine_size_mb=4";
 }
 
-/* The allocation that brings this to 0 fails. */
-static long countdown;
+/* The allocation that brings this to 0 fails. Other threads' do not count. */
+static _Thread_local long countdown;
 
 #define FALLIBLE(name, parameters, arguments, counted)                                             \
 	void *__real_##name parameters;                                                            \

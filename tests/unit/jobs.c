@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/array.h"
+#include "tests/unit/standin_slurm.h"
 
 #define MOST_VARIABLES 8
 
@@ -28,19 +30,44 @@ static const struct field {
 	size_t offset;
 	size_t width; /* 0 for a string */
 } fields[] = {
-	STRING(partition),        STRING(features),          STRING(prefer),
-	STRING(reservation),      STRING(req_nodes),         STRING(exc_nodes),
-	NUMBER(min_nodes),        NUMBER(max_nodes),         NUMBER(num_tasks),
-	NUMBER(ntasks_per_node),  NUMBER(ntasks_per_socket), NUMBER(ntasks_per_tres),
-	NUMBER(sockets_per_node), NUMBER(threads_per_core),  NUMBER(cpus_per_task),
-	NUMBER(min_cpus),         NUMBER(pn_min_cpus),       STRING(tres_per_job),
-	STRING(tres_per_node),    STRING(tres_per_socket),   STRING(tres_per_task),
-	STRING(cpus_per_tres),    STRING(mem_per_tres),      NUMBER(pn_min_memory),
-	NUMBER(shared),           NUMBER(overcommit),        NUMBER(contiguous),
-	NUMBER(het_job_offset),   NUMBER(time_limit),
+	STRING(partition),
+	STRING(features),
+	STRING(prefer),
+	STRING(reservation),
+	STRING(req_nodes),
+	STRING(exc_nodes),
+	NUMBER(min_nodes),
+	NUMBER(max_nodes),
+	NUMBER(num_tasks),
+	NUMBER(ntasks_per_node),
+	NUMBER(ntasks_per_socket),
+	NUMBER(ntasks_per_tres),
+	NUMBER(sockets_per_node),
+	NUMBER(threads_per_core),
+	NUMBER(cpus_per_task),
+	NUMBER(min_cpus),
+	NUMBER(pn_min_cpus),
+	STRING(tres_per_job),
+	STRING(tres_per_node),
+	STRING(tres_per_socket),
+	STRING(tres_per_task),
+	STRING(cpus_per_tres),
+	STRING(mem_per_tres),
+	NUMBER(pn_min_memory),
+	NUMBER(shared),
+	NUMBER(overcommit),
+	NUMBER(contiguous),
+	NUMBER(het_job_offset),
+	NUMBER(time_limit),
+	NUMBER(max_cpus),
+	NUMBER(bitflags),
+	STRING(script),
 };
 
 static _Thread_local char logged[2048];
+static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
+static char news[1 << 16];
+static size_t news_length;
 static char folder[64];
 static char conf_path[96];
 
@@ -51,6 +78,33 @@ void slurm_info(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(logged, sizeof(logged), format, arguments);
 	va_end(arguments);
+	pthread_mutex_lock(&log_lock);
+	if (!strstr(logged, "action=") && news_length + sizeof(logged) < sizeof(news))
+		news_length = (size_t)(stpcpy(news + news_length, logged) - news);
+	pthread_mutex_unlock(&log_lock);
+}
+
+/* Forgets what was logged up to those words, and returns whether they were there. */
+static bool take_news(const char *words)
+{
+	pthread_mutex_lock(&log_lock);
+	const char *const found = strstr(news, words);
+	if (found) {
+		const char *const rest = *words ? found + strlen(words) : news + news_length;
+
+		news_length = strlen(rest);
+		memmove(news, rest, news_length + 1);
+	}
+	pthread_mutex_unlock(&log_lock);
+	return found;
+}
+
+void await_log(const char *words)
+{
+	for (unsigned waited_ms = 0; !take_news(words); waited_ms += 2) {
+		assert(waited_ms < 120000);
+		usleep(2000);
+	}
 }
 
 void slurm_error(const char *format, ...) __attribute__((alias("slurm_info")));
@@ -84,7 +138,10 @@ void start_plugin(const char *conf)
 	snprintf(conf_path, sizeof(conf_path), "%s/gpupod.conf", folder);
 	if (conf)
 		write_conf(conf);
+	take_news("");
 	init();
+	if (!slurm_is_silent)
+		await_log("gpupod: pod ");
 }
 
 void stop_plugin(void)
@@ -143,6 +200,7 @@ static job_desc_msg_t *parse_job(const char *text)
 
 	slurm_init_job_desc_msg(job);
 	job->het_job_offset = NO_VAL;
+	job->user_id = job->group_id = SOME_USER;
 	for (char *rest = copy, *value; (value = strsep(&rest, ";"));) {
 		const char *const name = strsep(&value, "=");
 
@@ -195,6 +253,9 @@ static void free_job(job_desc_msg_t *job)
 	for (uint32_t i = 0; job->environment && job->environment[i]; i++)
 		slurm_xfree((void **)&job->environment[i]);
 	slurm_xfree((void **)&job->environment);
+	for (uint32_t i = 0; i < job->spank_job_env_size; i++)
+		slurm_xfree((void **)&job->spank_job_env[i]);
+	slurm_xfree((void **)&job->spank_job_env);
 	slurm_xfree((void **)&job);
 }
 

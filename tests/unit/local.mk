@@ -60,7 +60,8 @@ tests_unit_test_child_CFLAGS = $(unit_cflags)
 tests_unit_test_child_LDADD = $(unit_libs)
 
 check_LTLIBRARIES += tests/unit/libsubmit.la
-tests_unit_libsubmit_la_SOURCES = $(submit_sources) $(cluster_sources) tests/unit/jobs.c tests/unit/jobs.h
+tests_unit_libsubmit_la_SOURCES = $(submit_sources) $(cluster_sources) tests/unit/jobs.c tests/unit/jobs.h \
+	tests/unit/standin_slurm.c tests/unit/standin_slurm.h
 tests_unit_libsubmit_la_CFLAGS = $(unit_cflags) -static
 tests_unit_libsubmit_la_LIBADD = $(SLURM_LIBS)
 
@@ -77,7 +78,7 @@ tests_unit_test_node_memory_LDFLAGS = $(fallible_ldflags)
 
 # TSan cannot be combined with ASan, so this one has its own copy.
 tests_unit_test_submit_threads_SOURCES = tests/unit/test_submit_threads.c tests/unit/jobs.c \
-	$(submit_sources) $(cluster_sources) $(base_sources)
+	tests/unit/standin_slurm.c $(submit_sources) $(cluster_sources) $(base_sources)
 tests_unit_test_submit_threads_CFLAGS = -std=c11 -Wall -Wextra $(CMOCKA_CFLAGS) -fsanitize=thread -O1
 tests_unit_test_submit_threads_LDADD = $(INIH_LIBS) $(SLURM_LIBS) $(CMOCKA_LIBS)
 

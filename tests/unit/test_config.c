@@ -35,7 +35,7 @@ static void assert_refused(const char *text, size_t length, const char *message)
 static void defaults_fill_what_is_not_given(void **state)
 {
 	struct gp_config config = parsed(POD "memory_per_node =   ; unset\n");
-	const struct gp_pod *pod = &config.pods[0];
+	const struct gp_pod_config *pod = &config.pods[0];
 
 	(void)state;
 	assert_int_equal(pod->memory_per_node, 0);
@@ -47,6 +47,18 @@ static void defaults_fill_what_is_not_given(void **state)
 	assert_int_equal(config.submit.updates, GP_UPDATES_REFUSE);
 	assert_int_equal(config.node.by_default, GP_ON);
 	assert_int_equal(config.node.check, GP_CHECK_WARN);
+	gp_config_free(&config);
+}
+
+static void a_pod_needs_no_key_and_has_the_mode_of_submit_unless_it_has_its_own(void **state)
+{
+	struct gp_config config = parsed(
+		"[pod old]\nmode = enforce\n[pod new]\nmode =\n[submit]\nmode = audit\n[pod last]");
+
+	(void)state;
+	assert_int_equal(config.pods[0].mode, GP_MODE_ENFORCE);
+	assert_int_equal(config.pods[1].mode, GP_MODE_AUDIT);
+	assert_int_equal(config.pods[2].mode, GP_MODE_AUDIT);
 	gp_config_free(&config);
 }
 
@@ -116,10 +128,7 @@ static void errors_name_the_line_and_the_cause(void **state)
 		{POD "gpus_per_node = 4", "f:7: gpus_per_node is given twice"},
 		{POD "memory_per_node = 2T", "f:7: memory_per_node: '2T' is not a whole number"},
 		{POD "partial_nodes = no", "'no' is not reject, complete or warn"},
-		{POD "nic_gres = efa", "f:1: pod gpupod: nic_gres needs nics_per_node"},
 		{POD POD, "f:7: pod gpupod is already defined on line 1"},
-		{POD "[pod other]\n", "f:7: pod other: partitions is missing"},
-		{POD_BUT_NODES, "f:1: pod gpupod: nodes is missing"},
 		{POD_BUT_NODES "nodes = \"a\"", "f:6: nodes: \" cannot be part of a name"},
 		{POD_BUT_NODES "nodes = a\xc2\xa0", "non-ASCII"},
 		{"[pod]", "f:1: a pod needs its node feature"},
@@ -175,6 +184,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(defaults_fill_what_is_not_given),
+		cmocka_unit_test(
+			a_pod_needs_no_key_and_has_the_mode_of_submit_unless_it_has_its_own),
 		cmocka_unit_test(files_as_people_save_them_read_alike),
 		cmocka_unit_test(a_line_of_any_length_is_read_whole),
 		cmocka_unit_test(errors_name_the_line_and_the_cause),

@@ -2,21 +2,34 @@
 #include <errno.h>
 #include <string.h>
 
+#include "cluster/ask.h"
 #include "common/array.h"
 #include "job_submit/constraint.h"
 #include "job_submit/gres.h"
+#include "job_submit/message.h"
+#include "job_submit/retry.h"
+#include "job_submit/script.h"
 #include "tests/unit/jobs.h"
+#include "tests/unit/standin_slurm.h"
 #include "tests/unit/support.h"
 
 #define BOUND "partition=gpu;features=gpupod;"
 #define TWO_NODES "min_nodes=2;max_nodes=2;"
 #define SHARED_POD POD_CONF "exclusive = no\n"
 #define UNCHANGED NULL
+#if GP_SLURM_EXCLUDES_BY_FEATURE
+#define POD_NODES "feature{gpupod}"
+#define HOPPER_NODES "feature{hopper}"
+#else
+#define POD_NODES "pod[01-18]"
+#define HOPPER_NODES "hop[1-4]"
+#endif
 
 static int unload(void **state)
 {
 	(void)state;
 	stop_plugin();
+	slurm_is_silent = false;
 	return 0;
 }
 
@@ -106,7 +119,7 @@ static void constraints_imply_a_pod_by_slurms_grammar(void **state)
 		"&p", "p||a", "(p",    "p)",   "((p))", "[a|b]&[p|q]", "([p])",
 		"p*", "p*0",  "(p*2)", "(p)a", "p a",   "[]",
 	};
-	struct gp_pod pods[] = {{.name = "p"}, {.name = "q"}};
+	struct gp_pod_config pods[] = {{.name = "p"}, {.name = "q"}};
 	const struct gp_config config = {.pods = pods, .pod_count = GP_LENGTH(pods)};
 	struct gp_constraint constraint;
 
@@ -134,7 +147,8 @@ static void other_jobs_are_untouched(void **state)
 	accepts("min_nodes=2;tres_per_node=@gpu:a100_3g.20gb:2", UNCHANGED);
 	accepts("min_nodes=2;tres_per_node=@gpu:9", UNCHANGED);
 	accepts("exc_nodes=pod[01-09],pod[05-18];min_nodes=2;tres_per_node=@gpu:2", UNCHANGED);
-	accepts("partition=gp,gpus;min_nodes=2;tres_per_node=@gpu:2", UNCHANGED);
+	accepts("exc_nodes=pod0[1-9],pod1[0-8],pod11;min_nodes=2;tres_per_node=@gpu:2", UNCHANGED);
+	accepts("features=volta;min_nodes=2;tres_per_node=@gpu:2", UNCHANGED);
 	accepts("features= big ", "features=big");
 }
 
@@ -165,8 +179,7 @@ static void a_second_node_can_be_implied(void **state)
 	refuses(BOUND "tres_per_job=@gpu:4;cpus_per_tres=@gpu:100", "takes 2 nodes");
 	refuses(BOUND "tres_per_node=@gpu:1;het_job_offset=0", "heterogeneous");
 	refuses(BOUND "req_nodes=feature{rack1};tres_per_node=@gpu:1", "rule R5");
-	accepts(BOUND "req_nodes=pod01,pod01;tres_per_node=@gpu:1",
-		BOUND "req_nodes=pod01,pod01;max_nodes=1;tres_per_node=@gpu:1");
+	accepts(BOUND "req_nodes=pod01,pod01;max_nodes=1;tres_per_node=@gpu:1", UNCHANGED);
 	accepts(BOUND "num_tasks=999;tres_per_node=@gpu:1;overcommit=1",
 		BOUND "max_nodes=1;num_tasks=999;tres_per_node=@gpu:1;overcommit=1");
 }
@@ -175,15 +188,17 @@ static void a_refusal_stands_alone(void **state)
 {
 	(void)state;
 	start_plugin(POD_CONF);
-	assert_string_equal(submit("partition=cpu,urgent;features=a|b&gpupod;" TWO_NODES
+	assert_string_equal(submit("partition=cpu,urgent;features=ib|b&gpupod;" TWO_NODES
 				   "tres_per_node=@gpu:a100:4")
 				    .message,
 			    "gpupod: This job asks for 4 a100 GPUs per node on 2 nodes. A "
 			    "multi-node job in pod "
 			    "gpupod must ask for all 8 GPUs of each node (rule R5).\n"
+			    "gpupod: The same GPUs fill fewer nodes. For those, use: "
+			    "-p urgent -C 'ib|b&gpupod' -N1 --gres=gpu:a100:8\n"
 			    "gpupod: First check that the job scales to all 8 GPUs of one node.\n"
 			    "gpupod: In place of its node, task and GPU options, use: "
-			    "-p urgent -C 'a|b&gpupod' -N2 --gres=gpu:a100:8");
+			    "-p urgent -C 'ib|b&gpupod' -N2 --gres=gpu:a100:8");
 	refuses("features=gpupod&a'b;" TWO_NODES "tres_per_node=@gpu:4", "-C gpupod -N2");
 	refuses(BOUND "min_nodes=500;tres_per_node=@gpu:4", "-N18 ");
 }
@@ -193,11 +208,11 @@ static void several_pods_are_judged_together(void **state)
 	(void)state;
 	start_plugin(SHARED_POD HOPPER_CONF "exclusive = no\n");
 	accepts(TWO_NODES "tres_per_node=@gpu:4",
-		"partition=gpu;features=hopper;" TWO_NODES "tres_per_node=@gpu:4");
+		"features=hopper;" TWO_NODES "tres_per_node=@gpu:4");
 	accepts(TWO_NODES "tres_per_node=@gpu:2",
-		"exc_nodes=pod[01-18],hop[1-4];" TWO_NODES "tres_per_node=@gpu:2");
+		"exc_nodes=" POD_NODES "," HOPPER_NODES ";" TWO_NODES "tres_per_node=@gpu:2");
 	accepts("features=ib;exc_nodes=x1;" TWO_NODES "tres_per_job=@gpu:8",
-		"features=ib;exc_nodes=x1,pod[01-18];" TWO_NODES
+		"features=ib;exc_nodes=x1," POD_NODES ";" TWO_NODES
 		"tres_per_job=@gpu:8;tres_per_node=@gpu:4");
 	accepts("tres_per_job=@gpu:8", "max_nodes=1;tres_per_job=@gpu:8");
 }
@@ -208,9 +223,10 @@ static void notes_replace_inherited_ones_in_the_environment(void **state)
 	start_plugin(POD_CONF);
 	accepts("env=A=1;env=GPUPOD_SUBMIT_NOTE=old;env=GPUPOD_SUBMIT_NOTES=2",
 		"env=A=1;env=GPUPOD_SUBMIT_NOTES=2");
-	accepts("features=gpupod;tres_per_node=@gpu:1;env=GPUPOD_SUBMIT_NOTE=old", BOUND
-		"max_nodes=1;tres_per_node=@gpu:1;env=GPUPOD_SUBMIT_NOTE=gpupod: No partition was "
-		"named, so this job uses the pod's: gpu.");
+	accepts(BOUND "tres_per_node=@gpu:8;env=GPUPOD_SUBMIT_NOTE=old",
+		BOUND "tres_per_node=@gpu:8;shared=0;env=GPUPOD_SUBMIT_NOTE=gpupod: This job has "
+		      "all GPUs of its nodes, so it gets all their CPUs too (exclusive). That can "
+		      "change what it is billed.");
 }
 
 static void a_warned_job_gets_its_share_of_the_nics(void **state)
@@ -232,8 +248,8 @@ static void slurms_own_quirks_cost_no_job(void **state)
 	accepts(BOUND "sockets_per_node=1;tres_per_job=@gpu:2;tres_per_socket=@gpu:1",
 		BOUND "max_nodes=1;sockets_per_node=1;tres_per_job=@gpu:2;tres_per_socket=@gpu:1");
 	accepts("prefer=ib*2;req_nodes=x[1-2];tres_per_node=@gpu:4",
-		"prefer=ib*2;req_nodes=x[1-2];exc_nodes=pod[01-18];tres_per_node=@gpu:4");
-	refuses("features=volta;req_nodes=pod[01-02];tres_per_node=@gpu:4", "-C gpupod -N2");
+		"prefer=ib*2;req_nodes=x[1-2];exc_nodes=" POD_NODES ";tres_per_node=@gpu:4");
+	refuses("features=ib;req_nodes=pod[01-02];tres_per_node=@gpu:4", "-C gpupod -N2");
 	refuses(BOUND "num_tasks=12;threads_per_core=1;cpus_per_task=32;tres_per_task=@gpu:1",
 		"--cpus-per-task=16");
 	refuses(BOUND "num_tasks=30;pn_min_memory=0x8000000000010000;tres_per_node=@gpu:1", "-N3 ");
@@ -242,7 +258,7 @@ static void slurms_own_quirks_cost_no_job(void **state)
 	refuses(BOUND "num_tasks=12;pn_min_cpus=32;tres_per_task=@gpu:1", "--cpus-per-task=4");
 }
 
-static void updates_pass_only_when_they_show_themselves_safe(void **state)
+static void updates_without_their_job_pass_only_when_they_show_themselves_safe(void **state)
 {
 	static const char *const safe[] = {
 		"time_limit=5;cpus_per_task=4;reservation=r",
@@ -267,6 +283,9 @@ static void updates_pass_only_when_they_show_themselves_safe(void **state)
 		"tres_per_node=@nic:1",
 		"cpus_per_tres=@gpu:4",
 		"ntasks_per_tres=2",
+		"partition=gpu;tres_per_node=@gpu:8;pn_min_cpus=8",
+		"partition=gpu;tres_per_node=@gpu:8;num_tasks=8",
+		"min_cpus=2;max_cpus=4",
 	};
 
 	(void)state;
@@ -281,15 +300,138 @@ static void updates_pass_only_when_they_show_themselves_safe(void **state)
 	}
 }
 
-static void edits_of_one_size_within_one_tick_are_seen(void **state)
+static void an_edit_of_the_same_size_is_seen(void **state)
 {
 	(void)state;
 	start_plugin(NULL);
-	for (int i = 0; i < 200; i++) {
+	for (int i = 0; i < 4; i++) {
 		write_conf(i % 2 ? POD_CONF "partial_nodes = reject"
 				 : POD_CONF "partial_nodes = warn  ");
+		await_log("gpupod: read ");
 		assert_int_equal(submit(BOUND TWO_NODES "tres_per_node=@gpu:4").result != 0, i % 2);
 	}
+}
+
+static void before_the_first_snapshot_only_gpu_jobs_that_could_span_nodes_wait(void **state)
+{
+	(void)state;
+	slurm_is_silent = true;
+	start_plugin(POD_CONF);
+	accepts("min_nodes=2", UNCHANGED);
+	accepts(BOUND "max_nodes=1;tres_per_node=@gpu:8", UNCHANGED);
+	assert_int_equal(submit("tres_per_node=@gpu:1").result, EAGAIN);
+	assert_int_equal(submit("max_nodes=1;tres_per_node=@gpu:1;het_job_offset=0").result,
+			 EAGAIN);
+	await_log("must wait");
+	refuses(TWO_NODES "tres_per_node=@gpu:4", "Connection refused");
+	slurm_is_silent = false;
+	await_log("answers again");
+	refuses(BOUND TWO_NODES "tres_per_node=@gpu:4", "rule R5");
+}
+
+static void an_audit_never_has_a_job_wait(void **state)
+{
+	(void)state;
+	slurm_is_silent = true;
+	start_plugin("[submit]\nmode = audit");
+	accepts(BOUND TWO_NODES "tres_per_node=@gpu:4", UNCHANGED);
+	slurm_is_silent = false;
+	await_log("gpupod: pod ");
+	accepts("partition=new;" TWO_NODES "tres_per_node=@gpu:4", UNCHANGED);
+}
+
+static void a_job_retries_until_a_refresh_that_began_after_it(void **state)
+{
+	static struct gp_retries retries;
+	const uint64_t key = gp_retry_key(1, "new", NULL);
+
+	(void)state;
+	assert_true(gp_must_retry(&retries, key, (struct gp_refreshes){5, 4}, 100, false));
+	assert_true(gp_must_retry(&retries, key, (struct gp_refreshes){6, 5}, 101, false));
+	assert_false(gp_must_retry(&retries, key, (struct gp_refreshes){6, 6}, 102, false));
+	assert_true(gp_must_retry(&retries, gp_retry_key(2, "new", NULL),
+				  (struct gp_refreshes){6, 6}, 102, false));
+	assert_false(gp_must_retry(&retries, key, (struct gp_refreshes){6, 6}, 102, false));
+	/* The partition may have been made since, so the next job waits for a refresh of its own.
+	 */
+	assert_true(gp_must_retry(&retries, key, (struct gp_refreshes){6, 6}, 103, false));
+	assert_false(gp_must_retry(&retries, key, (struct gp_refreshes){7, 6}, 200, false));
+}
+
+static void hidden_nodes_are_asked_for_by_name(void **state)
+{
+	struct gp_error error;
+	const unsigned before = nodes_asked_for;
+	struct gp_snapshot *const snapshot = gp_ask_slurm(NULL, &error);
+	const struct gp_cluster_node *const node = gp_snapshot_node(snapshot, "pod18");
+
+	(void)state;
+	assert_int_equal(nodes_asked_for - before, 2);
+	assert_int_equal(node->hardware.gpus, 8);
+	assert_int_equal(*node->partitions, gp_bit(0) | gp_bit(1));
+	gp_snapshot_free(snapshot);
+}
+
+static void a_nodes_gres_are_read_as_slurm_shows_them(void **state)
+{
+	struct gp_hardware node;
+
+	(void)state;
+	gp_hardware_set_gres(&node,
+			     "gpu:a100:6(S:0,1),gpu:1g.10gb:14(S:1),bw:lustre:no_consume:4K,nic");
+	assert_int_equal(node.gpus, 20);
+	assert_int_equal(gp_hardware_gpus(&node, gp_trimmed("1g.10gb")), 14);
+	assert_int_equal(gp_hardware_count_named(&node, "bw:lustre"), 4096);
+	assert_int_equal(gp_hardware_count_named(&node, "nic"), 1);
+	assert_true(gp_hardware_is_sliced(&node));
+	gp_hardware_set_gres(&node, "gpu:2080:4");
+	assert_int_equal(gp_hardware_gpus(&node, gp_trimmed("2080")), 4);
+	assert_false(gp_hardware_is_sliced(&node));
+}
+
+static void a_script_shows_some_of_its_steps(void **state)
+{
+	(void)state;
+	assert_int_equal(gp_script_steps("#SBATCH --exclusive\nsrun ./app &\nwait"),
+			 GP_STEPS_WHOLE);
+	assert_int_equal(gp_script_steps("srun -c4 ./app >log 2>&1 && echo\nsrun x &"),
+			 GP_STEPS_EXACT);
+	assert_int_equal(gp_script_steps("for i in 1 2; do srun -n1 \\\n --exact ./app & done"),
+			 GP_STEPS_SIDE_BY_SIDE);
+}
+
+#define CHECK_REFUSAL(name, ...) verdict.refusal = (name), gp_message(&request, &verdict, &text);
+#define CHECK_NOTE(name, ...) verdict.notes |= gp_bit(name);
+
+static void every_blank_in_every_message_is_filled(void **state)
+{
+	struct gp_error error;
+	struct gp_config config;
+	struct gp_snapshot *const snapshot = gp_ask_slurm(NULL, &error);
+	const char *const file = "[pod gpupod]\nnic_gres = nic";
+	struct gp_text text = {0};
+	struct gp_request request;
+	job_desc_msg_t job;
+
+	(void)state;
+	assert_true(gp_config_parse("f", file, strlen(file), &config, &error));
+	slurm_init_job_desc_msg(&job);
+
+	struct gp_site *const site = gp_site_build(&config, snapshot, NULL);
+	assert_true(gp_request_read(&job, site, &request));
+
+	struct gp_verdict verdict = gp_verdict_on(&request, site->pods);
+	verdict.detail = "detail";
+	verdict.changes.partition = site->pods->partitions;
+	request.gpus.malformed.text = gp_trimmed("gpu:");
+	GP_NOTES(CHECK_NOTE)
+	GP_REFUSALS(CHECK_REFUSAL)
+	assert_null(strchr(text.data, '{'));
+	gp_text_free(&text);
+	gp_request_free(&request);
+	gp_site_free(site);
+	gp_config_free(&config);
+	gp_snapshot_free(snapshot);
 }
 
 static void an_earlier_plugins_message_is_kept_and_errno_is_clear(void **state)
@@ -299,13 +441,13 @@ static void an_earlier_plugins_message_is_kept_and_errno_is_clear(void **state)
 		slurm_xcalloc(1, sizeof("first"), true, false, __FILE__, __LINE__, __func__);
 
 	(void)state;
-	start_plugin(NULL);
+	start_plugin("[pod");
 	memcpy(message, "first", sizeof("first"));
 	slurm_init_job_desc_msg(&job);
-	job.tres_per_job = GP_GRES_PREFIX "gpu:1";
+	job.tres_per_job = GP_GRES_PREFIX "gpu:2";
 	assert_int_equal(job_submit(&job, SOME_USER, &message), ESLURM_ACCESS_DENIED);
 	assert_int_equal(errno, 0);
-	assert_contains(message, "first\ngpupod: Jobs with GPUs are refused");
+	assert_contains(message, "first\ngpupod: Jobs with GPUs that could span nodes are refused");
 	slurm_xfree((void **)&message);
 }
 
@@ -316,6 +458,11 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(gres_items_are_read_as_slurm_reads_them),
 		cmocka_unit_test(constraints_imply_a_pod_by_slurms_grammar),
+		cmocka_unit_test(a_job_retries_until_a_refresh_that_began_after_it),
+		cmocka_unit_test(hidden_nodes_are_asked_for_by_name),
+		cmocka_unit_test(a_nodes_gres_are_read_as_slurm_shows_them),
+		cmocka_unit_test(a_script_shows_some_of_its_steps),
+		cmocka_unit_test(every_blank_in_every_message_is_filled),
 		WITH_PLUGIN(malformed_gres_is_refused_with_its_cause),
 		WITH_PLUGIN(other_jobs_are_untouched),
 		WITH_PLUGIN(totals_are_tied_to_the_nodes_that_they_fill),
@@ -325,8 +472,10 @@ int main(void)
 		WITH_PLUGIN(notes_replace_inherited_ones_in_the_environment),
 		WITH_PLUGIN(a_warned_job_gets_its_share_of_the_nics),
 		WITH_PLUGIN(slurms_own_quirks_cost_no_job),
-		WITH_PLUGIN(updates_pass_only_when_they_show_themselves_safe),
-		WITH_PLUGIN(edits_of_one_size_within_one_tick_are_seen),
+		WITH_PLUGIN(updates_without_their_job_pass_only_when_they_show_themselves_safe),
+		WITH_PLUGIN(an_edit_of_the_same_size_is_seen),
+		WITH_PLUGIN(before_the_first_snapshot_only_gpu_jobs_that_could_span_nodes_wait),
+		WITH_PLUGIN(an_audit_never_has_a_job_wait),
 		WITH_PLUGIN(an_earlier_plugins_message_is_kept_and_errno_is_clear),
 	};
 

@@ -3,7 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/array.h"
+#include "cluster/ask.h"
+#include "cluster/policy.h"
+#include "cluster/site.h"
 #include "tests/unit/fallible.h"
 #include "tests/unit/jobs.h"
 #include "tests/unit/support.h"
@@ -17,7 +19,7 @@ static const char *const jobs[] = {
 	("features= gpupod;prefer=a|b;min_nodes=2;tres_per_job=@gpu:4;tres_per_task=cpu=1,@gpu=1;"
 	 "cpus_per_tres=@gpu:64;mem_per_tres=@gpu:500000;env=SLURM_GPUS=4"),
 	"exc_nodes=pod01;req_nodes=x1;min_nodes=2;tres_per_node=@gpu:2;env=A=1",
-	"tres_per_job=@gpu:16",
+	"tres_per_job=@gpu:16;het_job_offset=0;ntasks_per_tres=1",
 	"features=hopper;min_nodes=2;tres_per_node=@gpu:2",
 	"features=(gpupod",
 	"",
@@ -33,20 +35,12 @@ FALLIBLE(slurm_xcalloc,
 /* clang-format on */
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-/* The plugin reads a file that is only milliseconds old again and again. */
-static void start_settled(void)
-{
-	start_plugin(CONF);
-	usleep(50000);
-	submit("");
-}
-
 static void a_failed_allocation_refuses_the_job_or_changes_nothing(void **state)
 {
 	unsigned refusals = 0;
 
 	(void)state;
-	start_settled();
+	start_plugin(CONF);
 	for (size_t i = 0; i < GP_LENGTH(jobs); i++) {
 		countdown = 0;
 		const struct outcome usual = submit(jobs[i]);
@@ -67,38 +61,76 @@ static void a_failed_allocation_refuses_the_job_or_changes_nothing(void **state)
 	stop_plugin();
 }
 
-static void a_load_that_runs_out_of_memory_is_tried_again(void **state)
+static bool learn_the_site(const char *path)
 {
+	struct gp_error error;
+	struct gp_config *const config = gp_policy_load(path, &error);
+	struct gp_snapshot *const snapshot = gp_ask_slurm(NULL, &error);
+	struct gp_identities *const identities =
+		gp_identities_look_up("root,nobody-here", "root", NULL);
+	struct gp_site *const site = config && snapshot && identities
+					     ? gp_site_build(config, snapshot, identities)
+					     : NULL;
+	const bool built = site != NULL;
+
+	if (built) {
+		assert_string_equal(site->pods[0].nodes, "pod[01-18]");
+		assert_true(gp_people_include(&site->exempt, 0, SOME_USER));
+	}
+	gp_site_free(site);
+	gp_identities_free(identities);
+	gp_snapshot_free(snapshot);
+	gp_policy_free(config);
+	return built;
+}
+
+static void a_site_is_learnt_whole_or_not_at_all(void **state)
+{
+	struct gp_text path = {0};
 	long failing = 1;
 
 	(void)state;
-	start_settled();
+	start_plugin(CONF);
+	gp_config_default_path(&path);
 	for (bool reached = true; reached; failing++) {
-		fini();
 		countdown = failing;
-		init();
+		const bool built = learn_the_site(path.data);
 		reached = countdown <= 0;
 		countdown = 0;
-		assert_int_equal(strstr(last_logged(), "NO USABLE") != NULL, reached);
-		assert_contains(submit("tres_per_job=@gpu:16").job, "features=gpupod");
+		assert_int_equal(built, !reached);
 	}
 	assert_true(failing > 20);
+	gp_text_free(&path);
 	stop_plugin();
+}
+
+/* The least of a few readings, as a thread may be in the middle of a snapshot. */
+static size_t bytes_in_use(void)
+{
+	size_t least = SIZE_MAX;
+
+	for (int i = 0; i < 10; i++) {
+		const size_t now = __sanitizer_get_current_allocated_bytes();
+
+		least = now < least ? now : least;
+		usleep(50000);
+	}
+	return least;
 }
 
 static void a_million_decisions_leave_nothing_behind(void **state)
 {
 	(void)state;
-	start_settled();
+	start_plugin(CONF);
 	for (size_t i = 0; i < GP_LENGTH(jobs); i++)
 		submit(jobs[i]);
 
-	const size_t before = __sanitizer_get_current_allocated_bytes();
+	const size_t before = bytes_in_use();
 	/* As at a real site, most are plain. */
 	for (size_t i = 0; i < 1000000; i++)
 		submit_unseen(i % 16 ? "max_nodes=1;tres_per_node=@gpu:1"
 				     : jobs[i / 16 % GP_LENGTH(jobs)]);
-	assert_int_equal(__sanitizer_get_current_allocated_bytes(), before);
+	assert_in_range(bytes_in_use(), 1, before);
 	stop_plugin();
 }
 
@@ -106,7 +138,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_failed_allocation_refuses_the_job_or_changes_nothing),
-		cmocka_unit_test(a_load_that_runs_out_of_memory_is_tried_again),
+		cmocka_unit_test(a_site_is_learnt_whole_or_not_at_all),
 		cmocka_unit_test(a_million_decisions_leave_nothing_behind),
 	};
 

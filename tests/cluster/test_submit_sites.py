@@ -1,0 +1,202 @@
+"""Sites with ordinary settings, on which a job must fare no worse than with Slurm alone."""
+
+import dataclasses
+import re
+
+import pytest
+
+from cluster.submit_support import POWER_SAVING, SCHEDULING, accepted, refresh, refused, sbatch
+from harness.cluster import USER, Nodes, slurm_release
+from harness.daemon import wait_for
+
+POD = Nodes("pod", 3)
+OTHER = Nodes("other", 2, features="other")
+SMALL = Nodes("small", 2, gpus=4, features="small")
+REFERENCE = "-p gpu -C gpupod -N2 --gres=gpu:a100:8 --ntasks-per-node=8"
+MAIN_AND_GPU = {"main": "Nodes=other[1-2] Default=YES", "gpu": "Nodes=pod[1-3]"}
+
+
+@pytest.fixture
+def start(start_cluster):
+    """With no gpupod.conf, unless one is given."""
+
+    def start(*settings, nodes=(POD,), limits="", partitions=None, **how):
+        partitions = partitions or {"gpu": f"Nodes=ALL Default=YES {limits}"}
+        slurm_conf = [line for line in SCHEDULING if "DefMem" not in line or "DefMem" not in str(settings)] + [*settings]
+        return start_cluster(nodes, partitions=partitions, slurm_conf=slurm_conf, job_submit=True, spank=False, **how)
+
+    return start
+
+
+def held(cluster, options, script="sleep 600"):
+    """The job's share of each node, by the kind of node. It is then cancelled."""
+    shares = cluster.allocation(cluster.submit(options, script))
+    cluster.cancel_all()
+    return [(node.rstrip("0123456789"), share.gpus, share.cpus, share.memory) for node, share in shares.items()]
+
+
+def gpus(cluster, options):
+    return [share[:2] for share in held(cluster, options)]
+
+
+def test_memory_per_cpu_follows_the_cpus_that_slurm_adds(start):
+    cluster = start("DefCpuPerGPU=8")
+    for more in "", "--ntasks-per-node=8 --ntasks-per-core=1":
+        assert held(cluster, f"-C gpupod -N2 --gres=gpu:8 --mem-per-cpu=3000 {more}") == [("pod", 8, 256, 768_000)] * 2
+
+
+def test_a_default_memory_that_all_cores_cannot_have_gives_way_unless_a_step_would_lose_by_it(start):
+    cluster = start("DefMemPerCPU=4096")
+    assert held(cluster, REFERENCE) == [("pod", 8, 256, 256 * 3906)] * 2
+    assert held(cluster, f"{REFERENCE} -c4") == [("pod", 8, 32, 32 * 4096)] * 2
+    assert held(cluster, REFERENCE, "srun --exact -n1 true\nsleep 600") == [("pod", 8, 8, 8 * 4096)] * 2
+
+
+@pytest.mark.parametrize("limit, cpus", [("MaxCPUsPerNode=128", 8), ("MaxCPUsPerNode=256", 256), ("MaxMemPerNode=20000", 256)])
+def test_the_reference_job_gets_all_cores_where_the_limits_allow(start, limit, cpus):
+    cluster = start(limits=limit)
+    job, notes = accepted(cluster, REFERENCE)
+    assert [share.cpus for share in cluster.allocation(job).values()] == [cpus] * 2
+    assert "\n" not in notes and ("beside their GPUs" in notes) == (cpus < 256)
+
+
+def test_a_partitions_least_nodes_make_a_job_multi_node(start):
+    cluster = start(limits="MinNodes=2")
+    assert gpus(cluster, "-C gpupod --gres=gpu:8") == [("pod", 8)] * 2
+    assert "rule R5" in refused(cluster, "-C gpupod --gres=gpu:2")
+    assert "rule R8" in refused(cluster, "--gres=gpu:2")
+
+
+@pytest.mark.parametrize("limit", ["AllowGroups=daemon", "MaxTime=5", "MaxNodes=1", "AllowAccounts=vision", "State=DOWN"])
+def test_a_job_is_not_tied_to_a_pod_that_it_cannot_use(start, ordinary_user, limit):
+    cluster = start(nodes=[POD, OTHER], partitions=MAIN_AND_GPU | {"gpu": f"Nodes=pod[1-3] {limit}"})
+    for partitions in "", "-p main,gpu":
+        job, _ = accepted(cluster, f"{partitions} -t10 -N2 --gres=gpu:8")
+        assert len(cluster.allocation(job)) == 2 and cluster.job(job)["Features"] == "(null)"
+        cluster.cancel_all()
+
+
+def test_a_job_is_not_tied_to_a_pod_that_is_drained_or_reserved(start):
+    cluster = start(nodes=[POD, OTHER])
+    assert gpus(cluster, "-N2 --gres=gpu:8 -x other1") == [("pod", 8)] * 2
+    cluster.run("scontrol update NodeName=pod1 State=drain Reason=repair", admin=True, check=True)
+    cluster.run("scontrol create reservation StartTime=now Duration=60 Users=daemon Nodes=pod2", admin=True, check=True)
+    refresh(cluster)
+    job, _ = accepted(cluster, "-N2 --gres=gpu:8")
+    assert len(cluster.allocation(job)) == 2 and cluster.job(job)["Features"] == "(null)"
+
+
+def test_only_a_job_that_the_default_partition_cannot_run_is_moved(start):
+    partitions = {"urgent": "Nodes=pod[1-3] PriorityTier=9", "main": "Nodes=small[1-2] Default=YES", "gpu": "Nodes=pod[1-3]"}
+    cluster = start(nodes=[POD, SMALL], partitions=partitions)
+    assert gpus(cluster, "-G8") == [("small", 4)] * 2
+    for options in "-C gpupod --gres=gpu:1", "-N2 --gres=gpu:8":
+        assert cluster.job(cluster.submit(f"--hold {options}"))["Partition"] == "gpu"
+    cluster.configure("[pod gpupod]\npartitions = urgent,gpu\n")
+    assert cluster.job(cluster.submit("--hold -C gpupod --gres=gpu:1"))["Partition"] == "urgent"
+
+
+def test_a_job_stays_in_a_default_partition_that_holds_the_pod(start):
+    partitions = {"urgent": "Nodes=ALL", "gpu": "Nodes=ALL Default=YES"}
+    cluster = start(partitions=partitions, gpupod_conf=POD.pod_section(partitions="urgent,gpu"))
+    assert cluster.job(cluster.submit("-C gpupod -N2 --gres=gpu:8"))["Partition"] == "gpu"
+
+
+def test_an_alternate_partition_is_judged_in_place_of_a_closed_one(start):
+    cluster = start(nodes=[POD, OTHER], partitions=MAIN_AND_GPU | {"old": "Nodes=other[1-2] State=INACTIVE Alternate=gpu"})
+    assert "rule R8" in refused(cluster, "-p old -N2 --gres=gpu:2")
+
+
+def test_a_total_fills_the_pod_nodes_of_a_reservation_that_has_just_been_made(start):
+    cluster = start(nodes=[POD, SMALL])
+    reservation = f"ReservationName=r1 StartTime=now Duration=60 Users={USER.pw_name} Nodes=pod[1-2]"
+    cluster.run(f"scontrol create reservation {reservation}", admin=True, check=True)
+    assert gpus(cluster, "--reservation=r1 -G16") == [("pod", 8)] * 2
+    assert "rule R8" in refused(cluster, "--reservation=r1 -N2 --gres=gpu:2")
+
+
+def test_slurm_beats_what_a_file_restates(start):
+    stale = POD.pod_section(nodes="pod[2-5]", gpus_per_node=4, gpu_type="h100", cpus_per_node=8)
+    cluster = start(nodes=[POD, OTHER], gpupod_conf=stale)
+    assert gpus(cluster, "-N2 --gres=gpu:2") == [("other", 2)] * 2
+    assert gpus(cluster, "-C gpupod -G a100:16") == [("pod", 8)] * 2
+
+
+def test_gpus_without_a_type_make_a_pod(start):
+    cluster = start(nodes=[dataclasses.replace(POD, gpu_type="")])
+    assert gpus(cluster, "-G16") == [("pod", 8)] * 2
+    assert gpus(cluster, "-C gpupod -N2 --exclusive") == [("pod", 8)] * 2
+    assert "rule R5" in refused(cluster, "-C gpupod -N2 --gres=gpu:4")
+
+
+@pytest.mark.parametrize("odd", [{"gpus": 7}, {"gpus": 14, "gpu_type": "1g.10gb"}])
+def test_an_odd_node_does_not_undo_the_pod_and_is_not_split(start, odd):
+    cluster = start(nodes=[Nodes("odd", 1, **odd), POD, SMALL], gpupod_conf="[pod gpupod]\nexclusive = no\n")
+    assert "3 nodes with 8 a100 GPUs each" in cluster.log()
+    assert gpus(cluster, "-C gpupod -N2 --gres=gpu:8") == [("pod", 8)] * 2
+    assert gpus(cluster, "-N2 --gres=gpu:2") == [("small", 2)] * 2
+    assert gpus(cluster, "-C gpupod -w odd1 --gres=gpu:2") == [("odd", 2)]
+
+
+def test_node_lists_that_overlap_are_counted_by_their_nodes(start):
+    cluster = start(nodes=[dataclasses.replace(POD, name="pod1", count=4), SMALL])
+    assert gpus(cluster, "-N2 --gres=gpu:2 -x pod1[1-2],pod11,pod12") == [("small", 2)] * 2
+
+
+def test_a_job_that_is_kept_off_the_pod_stays_so_across_a_restart(start):
+    cluster = start(nodes=[POD, SMALL])
+    job = cluster.submit("--hold -N2 --gres=gpu:2")
+    cluster.restart_controller()
+    cluster.run(f"scontrol release {job}", check=True)
+    assert set(cluster.allocation(job)) == set(SMALL.names)
+
+
+@pytest.mark.skipif(slurm_release() < (23, 2), reason="a GRES can be explicit from Slurm 23.02")
+def test_exclusive_is_no_promise_of_gpus_that_are_explicit(start):
+    gres = "AutoDetect=off\nName=gpu Type=a100 File={dir}/dev/nvidia[0-7] Flags=explicit\n"
+    assert "rule R8" in refused(start(files={"gres.conf": gres}), "-N2 --gres=gpu:2 --exclusive")
+
+
+def test_cloud_nodes_that_are_powered_down_need_no_file(start):
+    cloud = dataclasses.replace(POD, slurmd=False, settings="State=CLOUD")
+    cluster = start(*POWER_SAVING, nodes=[cloud])
+    assert "rule R5" in refused(cluster, "-C gpupod -N2 --gres=gpu:4")
+    assert "rule R8" in refused(cluster, "-N2 --gres=gpu:4")
+    assert held(cluster, "-G16") == [("pod", 8, 256, 25_600)] * 2
+
+
+def test_an_entry_of_scrontab_is_not_heterogeneous(start):
+    cluster = start("ScronParameters=enable")
+
+    def save(options):
+        table = cluster.write("table", f"#SCRON {options}\n0 0 1 1 * true\n")
+        cluster.run(["scrontab", table], input="n\n")
+        return cluster.run("squeue -h -o %D", check=True).stdout.split()
+
+    assert save("-C gpupod -N2 --gres=gpu:2") == []
+    assert save("-C gpupod -N1 --gres=gpu:2") == ["1"]
+
+
+def test_audit_logs_a_refusal_where_slurm_would_be_left_to_refuse(start):
+    cluster = start(gpupod_conf="[submit]\nmode = audit\n")
+    assert gpus(cluster, "-N2 --gres=gpu:2") == [("pod", 2)] * 2
+    assert re.search("audit: action=reject .* rules=R8 ", cluster.log())
+
+
+def test_a_change_in_slurm_counts_with_no_restart(start):
+    cluster = start(nodes=[POD, OTHER])
+    assert gpus(cluster, "-C other -N2 --gres=gpu:2") == [("other", 2)] * 2
+    cluster.run("scontrol update NodeName=other[1-2] Features=other,gpupod ActiveFeatures=other,gpupod", admin=True, check=True)
+    wait_for(lambda: "5 nodes with" in cluster.log(), "the next snapshot")
+    assert "rule R8" in refused(cluster, "-C other -N2 --gres=gpu:2")
+
+
+def test_a_new_partition_counts_at_once_and_slurm_refuses_an_unknown_one(start):
+    cluster = start()
+    for options in "-N2", "-N1 --gres=gpu:2", "-C gpupod -N2 --gres=gpu:2":
+        answer = sbatch(cluster, f"-p new {options}").stderr
+        assert "invalid partition" in answer and "gpupod: " not in answer
+        assert ("retrying" in answer) == ("-N2 --gres" in options)
+    cluster.run("scontrol create PartitionName=new Nodes=pod[1-3]", admin=True, check=True)
+    assert "rule R8" in refused(cluster, "-p new -N2 --gres=gpu:2")
+    assert gpus(cluster, "-p new -G16") == [("pod", 8)] * 2
