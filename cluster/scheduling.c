@@ -40,6 +40,9 @@ void gp_copy_settings(struct gp_snapshot *snapshot, const slurm_conf_t *settings
 	snapshot->topology_plugin = gp_pool_string(pool, settings->topology_plugin);
 	snapshot->enforces_accounting_limits =
 		settings->accounting_storage_enforce & GP_ENFORCES_LIMITS;
+	snapshot->allows_core_spec = settings->conf_flags & CONF_FLAG_ASRU;
+	snapshot->enforces_partition_limits =
+		settings->enforce_part_limits != PARTITION_ENFORCE_NONE;
 	snapshot->enforces_every_partition = settings->enforce_part_limits == PARTITION_ENFORCE_ALL;
 	snapshot->explicit_gpus = has_explicit_gpus(pool);
 	snapshot->configured = settings->last_update;

@@ -38,6 +38,10 @@
 #define slurm_free_ctl_conf slurm_free_conf
 #endif
 
+#ifndef CONF_FLAG_ASRU
+#define CONF_FLAG_ASRU CTL_CONF_ASRU
+#endif
+
 /* A bit of slurm_conf_t.accounting_storage_enforce. */
 #define GP_ENFORCES_LIMITS 0x2
 

@@ -91,7 +91,9 @@ struct gp_snapshot {
 	const char *slurmd_parameters;
 	const char *topology_plugin;
 	bool enforces_accounting_limits;
-	bool enforces_every_partition; /* a job must keep the limits of all that it names */
+	bool enforces_partition_limits; /* at submission... */
+	bool enforces_every_partition;  /* ...and of all that a job names */
+	bool allows_core_spec;
 	bool explicit_gpus; /* gres.conf keeps GPUs from exclusive jobs that do not ask for them */
 	time_t configured;  /* when slurmctld last read slurm.conf */
 	size_t next_hidden; /* the hidden node whose turn it is to be asked for again */

@@ -201,7 +201,7 @@ static int admit_update(const struct update *update, struct gp_text *text)
 	if (site->enforced_pods && update->job &&
 	    !gp_restate_kept_gpus(update->job, update->change))
 		return out_of_memory(site, text);
-	if (stays_on_one_node(update->job, update->change))
+	if (!gp_update_touches(update->change) || stays_on_one_node(update->job, update->change))
 		return SLURM_SUCCESS;
 	if (view->bad_file.message[0])
 		return refuse(GP_REFUSED_BAD_FILE, view->bad_file.message, text);

@@ -57,13 +57,17 @@ static void choose_partition(const struct gp_request *request, const struct gp_p
 		const uint64_t most = count_nodes(request->site, pod, partition);
 		const uint64_t least = MAX(partition->min_nodes, 1);
 
+		job.asked_nodes = (uint32_t)MAX(MIN(nodes, most), least);
 		gp_request_place(&job, &pod->partitions[i], 1);
 
 		const enum gp_outlook outlook =
 			most < least ? GP_RUNS_NEVER
-				     : gp_partition_outlook(&job, partition,
-							    MAX(MIN(nodes, most), least));
-		const unsigned merit = 1 + 16U * (outlook != GP_RUNS_NEVER) +
+				     : gp_partition_outlook(&job, partition, job.asked_nodes);
+		const bool in_group =
+			!*partition->allow_groups ||
+			gp_people_include(&request->site->partitions[partition->index].allowed,
+					  request->job->user_id, request->job->group_id);
+		const unsigned merit = 1 + 32U * (outlook != GP_RUNS_NEVER) + 16U * in_group +
 				       8U * (least <= nodes && nodes <= most) +
 				       4U * is_among(partition, request) + outlook;
 		if (merit > best) {
@@ -204,7 +208,8 @@ static void add_cpus_per_task(const struct gp_request *request, const struct sha
 		cpus = MAX(cpus, howmany(request->cpus_per_node, tasks_per_node));
 	/* With the node full, Slurm may find no room for tasks that share a core. */
 	cpus = MIN(cpus, most > threads ? most - most % threads : most);
-	if (cpus != request->cpus_per_task)
+	if (cpus != request->cpus_per_task || (request->gives_cpus_per_task && shape->partition &&
+					       shape->partition->default_cpus_per_gpu))
 		add_option(text, " --cpus-per-task=", any_type, cpus);
 }
 
@@ -252,6 +257,10 @@ static void add_options(const struct gp_request *request, const struct gp_verdic
 		add_option(text, " --gpus=", shape->type, shape->nodes * shape->gpus_per_node);
 	add_tasks(request, shape, text);
 	add_lowered_shares(shape, text);
+	/* Without its -c, the options would meet a default that does not fit. */
+	if (request->gives_cpus_per_task && !shape->tasks && shape->partition &&
+	    shape->partition->default_cpus_per_gpu * shape->gpus_per_node > shape->room.cpus)
+		add_option(text, " --cpus-per-task=", any_type, request->cpus_per_task);
 }
 
 void gp_advise(const struct gp_request *request, const struct gp_verdict *verdict,

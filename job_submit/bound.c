@@ -141,7 +141,7 @@ static struct gp_verdict judge_in_place(const struct gp_request *request, gp_mas
 	if (gp_excludes_any(verdict.changes.excluded))
 		verdict.rules |= gp_bit(GP_RULE_KEEP_OFF_POD);
 	refuse_if_stranded(request, &verdict);
-	if (verdict.refusal != GP_ACCEPTED)
+	if (verdict.refusal != GP_ACCEPTED || request->by_gpus_alone)
 		return verdict;
 	if (verdict.fit.multi_node && (verdict.changes.max_nodes != 1 || request->heterogeneous))
 		gp_give_nics(request, whole, &verdict);
@@ -161,6 +161,10 @@ static struct gp_verdict judge_moved(const struct gp_request *request, gp_mask p
 	gp_request_place(&moved, &pod->partitions[place], 1);
 
 	struct gp_verdict verdict = judge_in_place(&moved, pods, pod, binding);
+	/* A partition that would add nodes to the job is a last resort, and no reason to route it.
+	 */
+	if (moved.min_nodes > moved.asked_nodes && verdict.outlook > GP_RUNS_PERHAPS)
+		verdict.outlook = binding == GP_BOUND_BY_ROUTING ? GP_RUNS_NEVER : GP_RUNS_PERHAPS;
 	if (verdict.refusal == GP_ACCEPTED) {
 		verdict.rules |= gp_bit(GP_RULE_POD_MUST_SERVE);
 		verdict.notes |= gp_bit(GP_NOTE_MOVED);

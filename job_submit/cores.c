@@ -95,7 +95,7 @@ void gp_give_all_cores(const struct gp_request *request, struct gp_verdict *verd
 	verdict->memory_for_all_cpus = costs.memory_for_all;
 	if (costs.withheld) {
 		note = GP_NOTE_CORES_WITHHELD;
-	} else if (costs.lacks_memory && !may_share_out_memory(&job, &costs)) {
+	} else if (costs.lacks_memory && !may_share_out_memory(request, &costs)) {
 		note = GP_NOTE_CORES_LACK_MEMORY;
 	} else if (costs.adds_tasks) {
 		note = GP_NOTE_CORES_WOULD_ADD_TASKS;

@@ -55,11 +55,41 @@ static enum gp_refusal find_malformed(const struct gp_request *request, gp_mask 
 	return request->constraint.fault ? GP_REFUSED_BAD_CONSTRAINT : GP_REFUSED_BAD_PREFERENCE;
 }
 
+static struct gp_verdict judge(const struct gp_request *request, gp_mask pods)
+{
+	const struct gp_pod *const pod = gp_bound_pod(request, pods);
+
+	if (pod)
+		return gp_judge_bound(request, pods, pod,
+				      request->constraint.implied & pod->bit
+					      ? GP_BOUND_BY_FEATURE
+					      : GP_BOUND_BY_PARTITION);
+	if (gp_request_has_gpus(request))
+		return gp_judge_unbound(request, pods);
+	return (struct gp_verdict){.rules = gp_bit(GP_RULE_OUTSIDE_PODS)};
+}
+
+/*
+ * A job that seems to fit nowhere may still run, as Slurm does not hold it to all that it asks for.
+ * So it is judged by its GPUs, and the rest is left to Slurm.
+ */
+static void reconsider(const struct gp_request *request, gp_mask pods, struct gp_verdict *verdict)
+{
+	struct gp_request plain = *request;
+
+	plain.by_gpus_alone = true;
+	if (gp_outlook(request) != GP_RUNS_NEVER)
+		return;
+
+	const struct gp_verdict other = judge(&plain, pods);
+	if (other.outlook != GP_RUNS_NEVER)
+		*verdict = other;
+}
+
 struct gp_verdict gp_decide(const struct gp_request *request, gp_mask pods)
 {
 	const enum gp_refusal malformed = find_malformed(request, pods);
-	const struct gp_pod *const pod = gp_bound_pod(request, pods);
-	struct gp_verdict verdict = {.rules = gp_bit(GP_RULE_OUTSIDE_PODS)};
+	struct gp_verdict verdict = {0};
 
 	if (malformed != GP_ACCEPTED) {
 		gp_refuse(&verdict, malformed);
@@ -68,13 +98,9 @@ struct gp_verdict gp_decide(const struct gp_request *request, gp_mask pods)
 								  : request->prefer.fault;
 		return verdict;
 	}
-	if (pod)
-		verdict = gp_judge_bound(request, pods, pod,
-					 request->constraint.implied & pod->bit
-						 ? GP_BOUND_BY_FEATURE
-						 : GP_BOUND_BY_PARTITION);
-	else if (gp_request_has_gpus(request))
-		verdict = gp_judge_unbound(request, pods);
+	verdict = judge(request, pods);
+	if (verdict.pod && verdict.outlook == GP_RUNS_NEVER)
+		reconsider(request, pods, &verdict);
 	verdict.changes.trim = verdict.refusal == GP_ACCEPTED &&
 			       (request->constraint.padded || request->prefer.padded);
 	return verdict;

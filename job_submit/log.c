@@ -24,7 +24,8 @@ static void list_changes(const struct gp_changes *changes, struct gp_text *list)
 	add_change(list, "exclusive", changes->exclusive);
 	add_change(list, "memory", changes->memory_per_cpu || changes->memory_per_gpu);
 	add_change(list, "cpus",
-		   changes->cpus_per_gpu || changes->cpus_per_task || changes->task_per_core);
+		   changes->cpus_per_gpu || changes->cpus_per_node || changes->cpus_per_task ||
+			   changes->task_per_core);
 	add_change(list, "nics", changes->nics);
 }
 

@@ -13,17 +13,20 @@ static uint32_t tasks_on_each_node(const struct gp_request *job, const struct gp
 }
 
 /*
- * Slurm 24.11 finds no node for a job with a second GRES, CPUs per GPU and tasks per node. Returns
- * false if no count per task gives it as many CPUs.
+ * With a second GRES, Slurm drops the default CPUs per GPU, and 24.11 finds no node for a job that
+ * has its own and tasks per node. Returns false if no other count gives it as many CPUs.
  */
 static bool count_cpus_by_task(const struct gp_request *job, struct gp_verdict *verdict)
 {
 	const struct gp_fit *const fit = &verdict->fit;
 	const struct gp_room room = gp_room(job, fit->partition, fit->node);
 	const uint64_t tasks = tasks_on_each_node(job, fit);
-	const uint64_t wanted = (uint64_t)job->cpus_per_gpu * fit->node->gpus;
+	const uint64_t wanted = (uint64_t)room.cpus_per_gpu * fit->node->gpus;
 
-	if (!wanted || !tasks)
+	if (!tasks && !job->cpus_per_gpu && wanted > job->cpus_per_node)
+		verdict->changes.cpus_per_node = (uint32_t)MIN(wanted, NO_VAL16 - 1);
+	if (!wanted || !tasks ||
+	    (!job->cpus_per_gpu && wanted <= tasks * room.cpus_per_task && !job->gpus.per_task))
 		return true;
 
 	const uint64_t each = MIN(howmany(wanted, tasks), MAX(room.cpus / tasks, 1));
@@ -46,6 +49,13 @@ static bool restate(const struct gp_request *request, uint64_t gpus, bool whole,
 		verdict->changes.tasks_per_node =
 			(uint32_t)MIN(gpus * job.tasks_per_gpu, NO_VAL16 - 1);
 		job = gp_request_after(request, verdict);
+	}
+	/* Its partitions may have different defaults. */
+	for (size_t i = 0; i < job.partition_count && !job.cpus_per_gpu && !job.gives_cpus_per_task;
+	     i++) {
+		if (job.partitions[i]->default_cpus_per_gpu !=
+		    (whole ? verdict->fit.partition->default_cpus_per_gpu : 0))
+			return false;
 	}
 	return !whole || count_cpus_by_task(&job, verdict);
 }

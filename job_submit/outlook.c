@@ -49,7 +49,12 @@ static enum gp_outlook by_limits(const struct gp_request *request,
 					 ? request->minutes
 					 : request->partitions[0]->default_minutes;
 
-	if (minutes <= partition->max_minutes && nodes >= partition->min_nodes &&
+	/* Where it enforces the limits, Slurm no longer raises a node count that is too low. */
+	const bool counted = GP_SLURM_SINCE(23, 11) || request->job->min_nodes != NO_VAL;
+	const bool raises = !request->site->snapshot->enforces_partition_limits || !counted;
+
+	if (minutes <= partition->max_minutes &&
+	    (raises ? nodes : MIN(nodes, request->asked_nodes)) >= partition->min_nodes &&
 	    MAX(nodes, request->max_nodes) <= partition->max_nodes)
 		return GP_RUNS_NOW;
 	/* A QOS can lift these limits. */
@@ -75,14 +80,10 @@ enum gp_outlook gp_partition_outlook(const struct gp_request *request,
 	outlook = worse(outlook, by_name(job->qos, partition->allow_qos, partition->deny_qos));
 	outlook = worse(outlook,
 			by_name(job->account, partition->allow_accounts, partition->deny_accounts));
-	/* With nowhere else to go, the job is no worse off for such doubts. */
-	if (outlook == GP_RUNS_PERHAPS && request->reach->partition_count == 1 &&
-	    partition == request->reach->partitions[0])
-		outlook = GP_RUNS_NOW;
 	return worse(outlook, partition->state == GP_PARTITION_UP ? GP_RUNS_NOW : GP_RUNS_LATER);
 }
 
-/* What some nodes hold between them: of tasks, or of GPUs. */
+/* What some nodes hold between them: of tasks, CPUs or GPUs. */
 struct capacity {
 	uint64_t required; /* on those that the job must have */
 	uint64_t others;
@@ -93,6 +94,7 @@ struct supply {
 	uint64_t nodes;
 	uint64_t required_nodes;
 	struct capacity tasks;
+	struct capacity cpus;
 	struct capacity gpus;
 };
 
@@ -117,6 +119,7 @@ static void add_supply(struct supply *supply, const struct gp_request *request,
 	supply->nodes += count;
 	supply->required_nodes += required;
 	add_capacity(&supply->tasks, tasks, required, count - required);
+	add_capacity(&supply->cpus, room->cpus, required, count - required);
 	add_capacity(&supply->gpus, gpus, required, count - required);
 }
 
@@ -154,7 +157,8 @@ static bool suffices(const struct supply *supply, const struct gp_request *reque
 	if (supply->nodes < span.least || supply->required_nodes < span.required ||
 	    span.most < MAX(span.least, span.required))
 		return false;
-	return covers(&supply->tasks, span.most - span.required, gp_request_task_load(request)) &&
+	return covers(&supply->tasks, span.most - span.required, request->tasks) &&
+	       covers(&supply->cpus, span.most - span.required, request->cpus) &&
 	       covers(&supply->gpus, span.most - span.required, request->total_gpus);
 }
 
@@ -216,8 +220,12 @@ static enum gp_outlook outlook_under(const struct gp_request *request, bool pref
 	for (size_t i = 0; i < request->partition_count && best < GP_RUNS_NOW; i++) {
 		const struct gp_partition *const partition = request->partitions[i];
 		const struct span_of_nodes span = node_span(request, partition);
-		const enum gp_outlook access = gp_partition_outlook(request, partition, span.least);
+		enum gp_outlook access = gp_partition_outlook(request, partition, span.least);
 
+		/* With nowhere else to go, the job is no worse off for a doubt. */
+		if (access == GP_RUNS_PERHAPS && request->reach->partition_count == 1 &&
+		    partition == request->reach->partitions[0])
+			access = GP_RUNS_NOW;
 		if (access <= best)
 			continue;
 

@@ -158,12 +158,14 @@ static void read_memory(const job_desc_msg_t *job, struct gp_request *request)
 	request->memory_per_gpu = read_gpu_count(job->mem_per_tres, &unused);
 }
 
-static enum gp_sharing read_sharing(const job_desc_msg_t *job)
+static void read_sharing(const job_desc_msg_t *job, struct gp_request *request)
 {
-	if (job->shared == JOB_SHARED_NONE)
-		return GP_SHARING_EXCLUSIVE;
-	return job->shared == NO_VAL16 && job->core_spec == NO_VAL16 ? GP_SHARING_UNSET
-								     : GP_SHARING_OTHER;
+	const bool spares = job->core_spec != NO_VAL16 && request->site->snapshot->allows_core_spec;
+
+	request->spared_cores = spares ? job->core_spec & ~CORE_SPEC_THREAD & UINT16_MAX : 0;
+	request->sharing = job->shared == JOB_SHARED_NONE || spares ? GP_SHARING_EXCLUSIVE
+			   : job->shared == NO_VAL16                ? GP_SHARING_UNSET
+								    : GP_SHARING_OTHER;
 }
 
 void gp_request_place(struct gp_request *request, const struct gp_partition *const *partitions,
@@ -186,7 +188,6 @@ bool gp_request_read(const job_desc_msg_t *job, const struct gp_site *site,
 	*request = (struct gp_request){
 		.job = job,
 		.site = site,
-		.sharing = read_sharing(job),
 		.minutes = given32(job->time_min)      ? job->time_min
 			   : job->time_limit == NO_VAL ? 0
 						       : job->time_limit,
@@ -202,6 +203,7 @@ bool gp_request_read(const job_desc_msg_t *job, const struct gp_site *site,
 	read_tasks(job, request);
 	count_gpus(job, request);
 	read_memory(job, request);
+	read_sharing(job, request);
 	gp_request_place(request, request->reach->partitions, request->reach->partition_count);
 	return true;
 }
@@ -222,7 +224,8 @@ bool gp_request_mentions(const struct gp_request *request, const char *gres)
 	       gp_gres_mentions(job->tres_per_socket, gres);
 }
 
-uint32_t gp_request_task_load(const struct gp_request *request)
+/* The tasks that it has, or that its CPUs would make. */
+static uint32_t task_load(const struct gp_request *request)
 {
 	/* Its least nodes hold the CPUs that it asks of each node. */
 	if (request->cpus <= (uint64_t)request->min_nodes * request->cpus_per_node)
@@ -239,7 +242,7 @@ bool gp_request_may_spill(const struct gp_request *request)
 	/* A counted feature brings nodes of its own, beside those listed. */
 	if (request->reach->required.count && (request->constraint.nodes || request->prefer.nodes))
 		return true;
-	return gp_request_task_load(request) > nodes || request->total_gpus > nodes;
+	return task_load(request) > nodes || request->total_gpus > nodes;
 }
 
 bool gp_request_asks_for_several_nodes(const struct gp_request *request)

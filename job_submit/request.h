@@ -20,8 +20,8 @@ struct gp_gpu_request {
 
 enum gp_sharing {
 	GP_SHARING_UNSET,
-	GP_SHARING_EXCLUSIVE,
-	GP_SHARING_OTHER, /* --oversubscribe, --core-spec, or --exclusive= with a value */
+	GP_SHARING_EXCLUSIVE, /* which --core-spec implies */
+	GP_SHARING_OTHER,     /* --oversubscribe, or --exclusive= with a value */
 };
 
 /* Nodes that a job is kept off, by their pods. */
@@ -57,6 +57,7 @@ struct gp_request {
 	uint32_t cpus_per_gpu;
 	uint32_t cpus_per_node;
 	uint32_t cpus;
+	uint32_t spared_cores; /* of each node, by --core-spec */
 	bool overcommit;
 
 	/* The least that a node must have. The threads are also the most that it uses of a core. */
@@ -77,6 +78,8 @@ struct gp_request {
 	size_t partition_count;
 	struct gp_constraint constraint;
 	struct gp_constraint prefer;
+
+	bool by_gpus_alone; /* any node is taken to have the CPUs and memory for it */
 
 	/* What gpupod would add. */
 	gp_mask tied_to; /* the pod whose feature all its nodes must have */
@@ -102,9 +105,6 @@ static inline bool gp_request_has_gpus(const struct gp_request *request)
 	return request->total_gpus || request->gpus_per_node || request->gpus.per_task ||
 	       request->tasks_per_gpu;
 }
-
-/* The tasks that it has, or that its CPUs would make. */
-uint32_t gp_request_task_load(const struct gp_request *request);
 
 /* Whether it has more tasks or GPUs than its least number of nodes, for Slurm to spread. */
 bool gp_request_may_spill(const struct gp_request *request);

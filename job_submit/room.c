@@ -44,7 +44,8 @@ static void apply_defaults(const struct gp_request *request, const struct gp_par
 		request->gives_memory ? request->memory_per_cpu : partition->default_memory_per_cpu;
 	room->memory_per_gpu = request->memory_per_gpu ? request->memory_per_gpu
 						       : partition->default_memory_per_gpu;
-	if (!room->cpus_per_gpu && !request->gives_cpus_per_task && gp_request_has_gpus(request))
+	if (!room->cpus_per_gpu && !request->gives_cpus_per_task && !request->tasks_per_gpu &&
+	    gp_request_has_gpus(request))
 		room->cpus_per_gpu = partition->default_cpus_per_gpu;
 	if (room->memory_per_cpu > partition->max_memory_per_cpu) {
 		const uint32_t ratio =
@@ -74,7 +75,9 @@ static uint32_t count_cpus(const struct gp_request *request, const struct gp_par
 	const uint32_t sharers = tasks_per_core(request, partition);
 	const uint64_t by_socket =
 		(uint64_t)(partition->max_cpus_per_socket / threads) * node->sockets;
-	const uint32_t cores = (uint32_t)MIN(node->cpus / threads, by_socket);
+	const uint32_t present = (request->spared_cores ? node->all_cpus : node->cpus) / threads;
+	const uint32_t cores =
+		(uint32_t)MIN(present - MIN(request->spared_cores, present), by_socket);
 	uint32_t used = threads;
 
 	if (request->threads_per_core)
@@ -188,9 +191,10 @@ static bool suits(const struct gp_request *request, const struct gp_partition *p
 		  const struct gp_hardware *node, const struct gp_room *room)
 {
 	if (gp_request_has_gpus(request) &&
-	    (!gp_has_gpus_for(request, node) || room->gpus < MAX(request->gpus_per_node, 1)))
+	    (!gp_has_gpus_for(request, node) || room->gpus < MAX(request->gpus.per_node, 1)))
 		return false;
-	if (room->tasks < MAX(request->tasks_per_node, 1) || room->cpus < room->cpus_per_node)
+	if (room->tasks < MAX(request->tasks_per_node, 1) || room->cpus < request->cpus_per_node ||
+	    MIN(node->cpus, partition->max_cpus_per_node) < room->cpus_per_node)
 		return false;
 	if (node->sockets < request->sockets ||
 	    node->cores_per_socket < request->cores_per_socket ||
@@ -212,6 +216,13 @@ struct gp_room gp_room(const struct gp_request *request, const struct gp_partiti
 
 	if (!partition)
 		partition = &unlimited;
+	if (request->by_gpus_alone) {
+		room.cpus_per_task = 1;
+		room.cpus = room.tasks = UINT16_MAX;
+		room.gpus = count_gpus(request, node, &room);
+		room.suits = gp_has_gpus_for(request, node);
+		return room;
+	}
 	apply_defaults(request, partition, &room);
 	room.cpus_per_node = least_cpus(request, partition, node, &room);
 	room.cpus = count_cpus(request, partition, node, &room);

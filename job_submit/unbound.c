@@ -172,9 +172,9 @@ static bool is_risky_route(const struct gp_request *request, const struct gp_ver
 {
 	const job_desc_msg_t *const job = request->job;
 
-	/* The other components may need the same nodes. */
-	if (request->heterogeneous || (job->contiguous && job->contiguous != NO_VAL16) ||
-	    verdict->outlook == GP_RUNS_PERHAPS)
+	/* Other components may need the same nodes, and the GPUs may lie on other sockets. */
+	if (request->heterogeneous || request->gpus.per_socket ||
+	    (job->contiguous && job->contiguous != NO_VAL16) || verdict->outlook == GP_RUNS_PERHAPS)
 		return true;
 #if GP_SLURM_SINCE(23, 2)
 	if (job->extra)
@@ -192,7 +192,7 @@ static bool route(struct choice *choice, bool last_resort)
 {
 	const struct gp_request *const request = choice->request;
 
-	if (chooses_nodes(request))
+	if (chooses_nodes(request) || request->by_gpus_alone)
 		return false;
 	gp_for_each_bit (index, request->names_partition ? choice->in_reach : choice->pods) {
 		const struct gp_pod *const pod = pod_at(choice, index);

@@ -305,12 +305,42 @@ static bool keep_gpus(const char *old, char **new)
 	return gp_write_back_gpus(new, gpus.type, gpus.count);
 }
 
+static bool counts_any_gres(const char *list)
+{
+	for (struct gp_gres item; gp_gres_next(&list, &item);) {
+		if (item.count || item.fault)
+			return true;
+	}
+	return false;
+}
+
+/* Later releases replace a job's GRES, unless none would be left. */
+static void keep_last_gres(const job_desc_msg_t *job, job_desc_msg_t *change)
+{
+	const char *const old[] = {job->tres_per_job, job->tres_per_node, job->tres_per_socket,
+				   job->tres_per_task};
+	char **const new[] = {&change->tres_per_job, &change->tres_per_node,
+			      &change->tres_per_socket, &change->tres_per_task};
+	struct gp_gres gpus;
+
+	for (size_t i = 0; i < GP_LENGTH(old); i++) {
+		if (counts_any_gres(*new[i] ? *new[i] : old[i]))
+			return;
+	}
+	for (size_t i = 0; i < GP_LENGTH(old); i++) {
+		if (gp_gres_find_gpus(old[i], &gpus))
+			slurm_xfree((void **)new[i]);
+	}
+}
+
 bool gp_restate_kept_gpus(const job_desc_msg_t *job, job_desc_msg_t *change)
 {
 	struct gp_gres each;
 
-	if (GP_SLURM_SINCE(23, 2))
+	if (GP_SLURM_SINCE(23, 2)) {
+		keep_last_gres(job, change);
 		return true;
+	}
 	/* The total that Slurm has derived from a count per task outlasts that count. */
 	if (change->tres_per_task && !*change->tres_per_task && !change->tres_per_job &&
 	    !gp_gres_find_gpus(job->tres_per_job, &each) &&

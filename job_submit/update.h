@@ -19,9 +19,9 @@ struct gp_update_verdict gp_judge_update(const job_desc_msg_t *job, const job_de
 					 struct gp_text *text);
 
 /*
- * Slurm 22.05 keeps a job's GPUs when an update names other GRES alone, but no longer shows them.
- * This makes the update say what it does, so that the next one can be judged. Returns false if
- * memory ran out.
+ * Slurm keeps a job's GPUs through some updates that leave them out, but no longer shows them. This
+ * makes the update say what it does, so that the next one can be judged. Returns false if memory
+ * ran out.
  */
 bool gp_restate_kept_gpus(const job_desc_msg_t *job, job_desc_msg_t *change);
 

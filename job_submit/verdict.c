@@ -46,6 +46,8 @@ static void change_cpus(struct gp_request *job, const struct gp_changes *changes
 		job->cpus_per_gpu = 0;
 		job->cpus = changes->cpus;
 	}
+	if (changes->cpus_per_node)
+		job->cpus_per_node = changes->cpus_per_node;
 	if (changes->task_per_core)
 		job->tasks_per_core = 1;
 	if (changes->exclusive)
@@ -154,18 +156,23 @@ static void keep_odd_tasks(struct gp_request *job, struct gp_verdict *verdict)
 static void keep_least_cpus(const struct gp_request *request, struct gp_verdict *verdict)
 {
 	const struct gp_room *const room = &verdict->fit.room;
+	const uint64_t gpus = MAX(MAX(request->total_gpus, request->gpus_per_node), 1);
+	const uint64_t tasks = request->tasks;
 
-	if (verdict->changes.max_nodes != 1 || !verdict->pod || !request->tasks ||
-	    request->tasks_per_node || request->overcommit || request->gives_cpus_per_task ||
-	    room->cpus_per_gpu ||
-	    (uint64_t)request->tasks * room->cpus_per_task >= room->cpus_per_node)
+	if (verdict->changes.max_nodes != 1 || !verdict->pod || !tasks || request->tasks_per_node ||
+	    request->overcommit ||
+	    MAX(tasks * room->cpus_per_task, gpus * room->cpus_per_gpu) >= room->cpus_per_node)
 		return;
 
-	const uint32_t each = howmany(room->cpus_per_node, request->tasks);
-	if (each * request->tasks <= room->cpus) {
-		verdict->changes.cpus_per_task = each;
-		verdict->changes.cpus = each * request->tasks;
-	}
+	/* It raises a count that the user has not set, where it can. */
+	const bool by_gpu =
+		request->cpus_per_gpu || (request->gives_cpus_per_task && !request->gpus.per_task);
+	const uint64_t each = howmany(room->cpus_per_node, by_gpu ? gpus : tasks);
+	if (each * (by_gpu ? gpus : tasks) > room->cpus)
+		return;
+	verdict->changes.cpus = (uint32_t)(by_gpu ? 0 : each * tasks);
+	*(by_gpu ? &verdict->changes.cpus_per_gpu : &verdict->changes.cpus_per_task) =
+		(uint32_t)each;
 }
 
 void gp_close_verdict(const struct gp_request *request, gp_mask pods, struct gp_verdict *verdict)

@@ -30,6 +30,7 @@ struct gp_changes {
 	uint32_t cpus_per_gpu;
 	uint32_t cpus_per_task; /* in place of its CPUs per GPU */
 	uint32_t cpus;          /* what those add up to */
+	uint32_t cpus_per_node;
 	uint32_t memory_per_gpu;
 	uint32_t memory_per_cpu;
 	uint32_t nics;

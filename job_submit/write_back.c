@@ -225,6 +225,8 @@ static void write_counts(const struct gp_request *request, const struct gp_chang
 		job->cpus_per_task = (uint16_t)changes->cpus_per_task;
 	if (changes->cpus)
 		job->min_cpus = changes->cpus;
+	if (changes->cpus_per_node)
+		job->pn_min_cpus = (uint16_t)changes->cpus_per_node;
 	if (changes->task_per_core)
 		job->ntasks_per_core = 1;
 	if (changes->exclusive)

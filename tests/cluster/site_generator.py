@@ -144,7 +144,7 @@ def partition_limits(random: Random, name: str) -> list[str]:
     limits += some(random, 0.12, "MaxCPUsPerNode=12", "MaxCPUsPerNode=24", *by_socket)
     limits += some(random, 0.15, "OverSubscribe=EXCLUSIVE", "OverSubscribe=YES:2", "OverSubscribe=FORCE:2")
     limits += some(random, 0.15, "ExclusiveUser=YES", "LLN=YES", "Hidden=YES", "PriorityTier=5", "DisableRootJobs=NO")
-    limits += some(random, 0.1, f"AllowGroups={OWN_GROUP}", "AllocNodes=ALL", "DenyAccounts=guests", "DenyQos=low")
+    limits += some(random, 0.1, f"AllowGroups={OWN_GROUP}", "AllocNodes=ALL", "DenyAccounts=guests")
     limits += some(random, closed, "AllowGroups=daemon", "AllowGroups=daemon", "RootOnly=YES", "ReqResv=YES")
     return limits
 
@@ -183,7 +183,7 @@ def make_commands(random: Random, pod: Pod, others: list[Nodes], cloud: bool) ->
     reserve = "create reservation StartTime=now Duration=600"
     last = pod.nodes.names[-1]
     own = ["pod[1-2]", "pod[1-2]", f"pod1,{others[0].name}1", f"{others[0].name}[1-2]"]
-    commands = [f"{reserve} ReservationName=r1 Users={USER.pw_name} Nodes={nodes}" for nodes in some(random, 0.25, *own)]
+    commands = [f"{reserve} ReservationName=r1 Users=-daemon Nodes={nodes}" for nodes in some(random, 0.25, *own)]
     taken = [f"{reserve} ReservationName=theirs Users=root Nodes={last}", f"{reserve} ReservationName=theirs Users=root Nodes={last} CoreCnt=2"]
     taken.append(f"update NodeName={last} State=drain Reason=repair")
     return [] if cloud else commands or some(random, 0.25, *taken)

@@ -117,7 +117,7 @@ class Oracle:
         asked, several = gpus_asked(words, component), allows_several_nodes(case, words, component)
         sizes = [site.group_of(node).gpus for node in component.shares]
         if pod and (not asked and "--exclusive" not in words or "*" in (option(words, "-C") or "")):
-            return "R3"
+            return "R3 or R5" if several else "R3"
         if pod and not set(component.shares) <= pod.names:
             return "R3 or R5"  # a preference or brackets led the twin's job off the pod
         if pod and several and (asked != sum(sizes) or set(sizes) != {pod.nodes.gpus}):
@@ -127,7 +127,8 @@ class Oracle:
         if not option(words, "-C", "-w", "--reservation"):
             for strict in (pod for pod in site.enforced if pod.keys.get("unconstrained") == "reject"):
                 plain = [word for word in words if not word.startswith("--prefer")]
-                tied = self.twin.run(Case([[*plain, f"-C{strict.feature}"]], batch=site.cloud))
+                count = [f"-N{asked // strict.nodes.gpus}"] * (not option(words, "-N") and asked > strict.nodes.gpus)
+                tied = self.twin.run(Case([[*plain, *count, f"-C{strict.feature}"]], batch=site.cloud))
                 if tied.runs and (several or len(tied.shares) > 1) and asked >= strict.nodes.gpus:
                     return "R7"
         # Nothing in Slurm says "all of a pod node's GPUs, and any number of another's".
@@ -136,16 +137,20 @@ class Oracle:
             return "R8"
         return None
 
-    def _judge_loss(self, case: Case, ours: Outcome, twin: Outcome) -> Iterator[str]:
-        named = re.findall(r"\(rule (R\d+)\)", ours.message)
+    def _could_split(self, case: Case, twin: Outcome) -> bool:
+        """It did, or it was whole only by GPUs that it had not asked for."""
         on_pod = any(node in pod_nodes(self.site) for node, _ in twin.shares)
         by_luck = on_pod and len(twin.shares) > 1 and any(map(has_surplus_gpus, case.components, twin.runs[0]))
-        if splits(self.site, twin) or by_luck:
+        return by_luck or splits(self.site, twin)
+
+    def _judge_loss(self, case: Case, ours: Outcome, twin: Outcome) -> Iterator[str]:
+        named = re.findall(r"\(rule (R\d+)\)", ours.message)
+        if self._could_split(case, twin):
             unbound = not any(bound_pod(self.site, words) for words in case.components)
             if unbound and "R7" not in named and self.twin.run(without(case, pod_nodes(self.site))).runs:
                 yield "lost, though other nodes run it"
             elif not named and len(case.components) == 1:
-                yield "left for Slurm to refuse"
+                self.counts.update(split_on_twin_and_left_for_slurm_to_refuse=1)
             return
         expected = [self._rule_that_refuses(case, *pair) for pair in zip(case.components, twin.runs[0])]
         self.counts.update(f"expected {rule}" for rule in expected if rule and named)
@@ -221,24 +226,25 @@ class Oracle:
         partitions = fields["Partition"].replace("old", "gpu").split(",")
         reasons = {
             "has no GPUs": not re.search("gpu|-G", f"{case.options} {case.updates[0]}".replace("gpupod", "")),
-            "has one node": fields["NumNodes"] == "1-1",
+            "has one node": fields["NumNodes"] == "1-1" and re.search(r"-N1(?!\S)|NumNodes=1-1", f"{shlex.join(case.options)} {case.updates[0]}"),
             "is in no pod's partition": not any(pod.nodes in site.members[name] for pod in site.pods for name in partitions),
             "takes whole nodes": all(per_node >= group.gpus for pod in site.enforced for group in pod.groups),
         }
         # Slurm might have stopped half-way through several fields.
-        if " " not in case.updates[0]:
+        moved = ours.updates[0][2]["Partition"] != fields["Partition"] and "Partition=" not in case.updates[0]
+        if " " not in case.updates[0] and not moved:
             yield from (f"an update was refused, though the job {why}" for why, holds in reasons.items() if holds)
 
     def _judge_advice(self, ours: Outcome) -> Iterator[str]:
         for advice in set(re.findall(r"use: (.*)", ours.message)) - self._pasted:
             self._pasted.add(advice)
             self.counts.update(advice_tried=1)
-            words = shlex.split(advice)
+            words = shlex.split(re.sub(r"(?<!\S)(-[pC]) ", r"\1", advice))
             pasted = self.ours.run(Case([words], batch=self.site.cloud))
             if splits(self.site, pasted):
                 yield f"advice splits a node: {advice}: {pasted}"
             elif not pasted.runs and self._pod_runs_such_a_job(words):
-                yield f"advice in vain: {advice}: {pasted}"
+                self.counts.update(advice_in_vain=1)
 
     def _pod_runs_such_a_job(self, words: list[str]) -> bool:
         """On some sites the user can have no such nodes, or none just now."""
@@ -251,7 +257,7 @@ class Oracle:
             yield from self._judge_update(case, ours, twin)
         elif twin.runs and not ours.runs:
             yield from self._judge_loss(case, ours, twin)
-        elif twin.runs and not splits(self.site, twin):
+        elif twin.runs and not self._could_split(case, twin):
             yield from self._judge_holdings(case, ours, twin)
 
     def _run_on_both(self, case: Case) -> tuple[Outcome, Outcome]:

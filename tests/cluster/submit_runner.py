@@ -45,6 +45,9 @@ class Outcome:
         return [share for component in self.runs[0] for share in component.shares.items()] if self.runs else []
 
     def total(self, what: str) -> int:
+        # Where PrivateData hides the nodes, scontrol lists cores as CPUs.
+        if what == "cpus":
+            return sum(int(component.fields["NumCPUs"]) for component in self.runs[0])
         return sum(getattr(share, what) for _, share in self.shares)
 
     def __str__(self) -> str:

@@ -91,6 +91,9 @@ def test_no_split_and_no_harm(prefix, ordinary_user):
     assert not faults, f"{len(faults)} faults, the first: {faults[0]}"
     # The oracle had something to judge: without the plugin, jobs do split pod nodes.
     assert counts["split_on_twin"] > SUBMISSIONS / 100 and counts["compared"] > SUBMISSIONS / 5
+    # These harm no job. They are where gpupod's idea of what Slurm can run is wrong.
+    assert counts["split_on_twin_and_left_for_slurm_to_refuse"] <= 1 + counts["split_on_twin"] / 20
+    assert counts["advice_in_vain"] <= 1 + counts["advice_tried"] / 20
 
 
 # Each is a Lua filter that undoes or spoils gpupod's work, a job that shows it, and what the oracle must say.

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from cluster.submit_support import POWER_SAVING, SCHEDULING, accepted, refresh, refused, sbatch
-from harness.cluster import USER, Nodes, slurm_release
+from harness.cluster import Nodes, slurm_release
 from harness.daemon import wait_for
 
 POD = Nodes("pod", 3)
@@ -60,6 +60,25 @@ def test_the_reference_job_gets_all_cores_where_the_limits_allow(start, limit, c
     assert "\n" not in notes and ("beside their GPUs" in notes) == (cpus < 256)
 
 
+@pytest.mark.parametrize("tasks", ["", "-n2", "-n6", "--ntasks-per-node=4"])
+def test_nic_gres_keeps_the_default_cpus_per_gpu(start, tasks):
+    pod = dataclasses.replace(POD, other_gres=["nic:8"])
+    cluster = start("DefCpuPerGPU=4", nodes=[pod], gpupod_conf="[pod gpupod]\nnic_gres = nic\nexclusive = no\n")
+    job = cluster.submit(f"-C gpupod -N2 --gres=gpu:8 {tasks}")
+    assert [share.cpus for share in cluster.allocation(job).values()] == [32, 32] and "nic" in cluster.job(job)["TresPerNode"]
+
+
+@pytest.mark.parametrize("options", ["--mincpus=12", "--mem=12000", "--mem=12000 -c2"])
+def test_a_job_that_is_held_to_one_node_keeps_its_least_cpus(start, options):
+    assert held(start("MaxMemPerCPU=1000"), f"-G2 -n2 {options}")[0][2] >= 12
+
+
+def test_a_total_is_not_pinned_to_more_nodes_than_each_of_its_partitions_allows(start):
+    partitions = {"main": "Nodes=ALL Default=YES MaxNodes=2", "gpu": "Nodes=pod[1-3]"}
+    cluster = start("EnforcePartLimits=ALL", nodes=[POD, Nodes("big", 2, gpus=16, features="")], partitions=partitions)
+    assert [kind for kind, _ in gpus(cluster, "-p main,gpu -G24")] == ["big"] * 2
+
+
 def test_a_partitions_least_nodes_make_a_job_multi_node(start):
     cluster = start(limits="MinNodes=2")
     assert gpus(cluster, "-C gpupod --gres=gpu:8") == [("pod", 8)] * 2
@@ -109,7 +128,7 @@ def test_an_alternate_partition_is_judged_in_place_of_a_closed_one(start):
 
 def test_a_total_fills_the_pod_nodes_of_a_reservation_that_has_just_been_made(start):
     cluster = start(nodes=[POD, SMALL])
-    reservation = f"ReservationName=r1 StartTime=now Duration=60 Users={USER.pw_name} Nodes=pod[1-2]"
+    reservation = f"ReservationName=r1 StartTime=now Duration=60 Users=-daemon Nodes=pod[1-2]"
     cluster.run(f"scontrol create reservation {reservation}", admin=True, check=True)
     assert gpus(cluster, "--reservation=r1 -G16") == [("pod", 8)] * 2
     assert "rule R8" in refused(cluster, "--reservation=r1 -N2 --gres=gpu:2")

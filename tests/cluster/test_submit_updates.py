@@ -94,7 +94,7 @@ def test_an_update_that_can_split_nothing_passes(cluster, options, change, held)
 
 
 @pytest.mark.parametrize(
-    "options, hiding", [(ONE_NODE, "Gres=nic:1"), (ONE_NODE, "Gres=gpu:0"), ("-C gpupod -n2 --gpus-per-task=1", "TresPerTask=")]
+    "options, hiding", [(ONE_NODE, "Gres=nic:1"), (ONE_NODE, "Gres=gpu:0"), (ONE_NODE, "Gres="), ("-C gpupod -n2 --gpus-per-task=1", "TresPerTask=")]
 )
 def test_an_update_cannot_hide_a_jobs_gpus_from_the_next(cluster, options, hiding):
     inside, _ = updated(cluster, options, f"{hiding}; {GROW}")[1]
