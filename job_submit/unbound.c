@@ -159,12 +159,12 @@ static bool chooses_nodes(const struct gp_request *request)
 	       (prefer->named || prefer->nodes || is_sized(request) || request->gpus.per_node);
 }
 
-static bool runs_without(const struct gp_request *request, const struct gp_pod *pod)
+static bool has_other_nodes(const struct gp_request *request, const struct gp_pod *pod)
 {
 	struct gp_request elsewhere = *request;
 
 	elsewhere.kept_off = (struct gp_exclusion){pod->bit, pod->bit};
-	return gp_outlook(&elsewhere) != GP_RUNS_NEVER;
+	return gp_nodes_for(&elsewhere) > 0;
 }
 
 /* Whether the pod may fail the job in a way that its outlook does not show. */
@@ -206,14 +206,14 @@ static bool route(struct choice *choice, bool last_resort)
 		if (verdict.outlook == GP_RUNS_NEVER)
 			continue;
 		if (pod->config->unconstrained == GP_UNCONSTRAINED_REJECT) {
-			if (verdict.outlook == GP_RUNS_PERHAPS && runs_without(request, pod))
+			if (verdict.outlook == GP_RUNS_PERHAPS && has_other_nodes(request, pod))
 				continue;
 			gp_refuse(&verdict, GP_REFUSED_UNCONSTRAINED);
 			choice->best = verdict;
 			return true;
 		}
 		if ((last_resort || !is_risky_route(request, &verdict) ||
-		     !runs_without(request, pod)) &&
+		     !has_other_nodes(request, pod)) &&
 		    offer(choice, &verdict))
 			return true;
 	}
@@ -318,8 +318,8 @@ static void refuse_if_stranded(struct choice *choice)
 struct gp_verdict gp_judge_unbound(const struct gp_request *request, gp_mask pods)
 {
 	static bool (*const ways[])(struct choice * choice) = {
-		try_listed_nodes, try_one_node,      try_routing, try_whole_nodes,
-		try_other_nodes,  try_risky_routing, try_pinning, try_holding,
+		try_listed_nodes,  try_one_node,    try_routing, try_whole_nodes,
+		try_risky_routing, try_other_nodes, try_pinning, try_holding,
 	};
 	struct choice choice = {
 		.request = request,

@@ -201,12 +201,18 @@ static bool (*const stages[])(struct update *update) = {
 	set_gres,           set_tasks_per_node,
 };
 
-/* A pod that only warns lets its own jobs split its nodes. */
+/*
+ * As at submission, a pod that only warns lets its own jobs split its nodes, and being exclusive is
+ * no excuse for those, as their steps get only the GPUs that they ask for.
+ */
 static struct gp_exclusion risk_of(const struct gp_request *request, gp_mask pods)
 {
 	const struct gp_pod *const pod = gp_bound_pod(request, pods);
+	struct gp_request job = *request;
 
-	return gp_nodes_at_risk(request,
+	if (pod)
+		job.sharing = GP_SHARING_UNSET;
+	return gp_nodes_at_risk(&job,
 				pod && pod->config->partial_nodes == GP_PARTIAL_WARN ? 0 : pods);
 }
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import shutil
 
 import pytest
 
@@ -184,6 +185,7 @@ def test_cloud_nodes_that_are_powered_down_need_no_file(start):
     assert held(cluster, "-G16") == [("pod", 8, 256, 25_600)] * 2
 
 
+@pytest.mark.skipif(not shutil.which("scrontab"), reason="this Slurm was packaged without scrontab")
 def test_an_entry_of_scrontab_is_not_heterogeneous(start):
     cluster = start("ScronParameters=enable")
 

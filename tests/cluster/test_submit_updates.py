@@ -73,7 +73,7 @@ def test_an_update_cannot_split_a_pod_node(cluster, options, change, held):
         (f"{ONE_NODE} -t10", "TimeLimit=5 JobName=x Comment=y Nice=5 MinMemoryNode=500 CPUsPerTask=2", ([2], [])),
         ("-p podonly -N1", "NumTasks=8", ([0], [])),
         ("-p podonly -C ib -N2", "Features=", ([0, 0], [])),
-        (ONE_NODE, "Features=", ([2], [])),
+        (f"{ONE_NODE} -p podonly", "Features=", ([2], [])),
         (ONE_NODE, "Gres=gpu:3", ([3], [])),
         (WHOLE, "ExcNodeList=pod2", ([8, 8], [])),
         (WHOLE, "NumNodes=3-3", ([8, 8, 8], [])),
@@ -140,6 +140,7 @@ def test_seeing_the_job_leaves_slurmctlds_memory_sound(start_cluster, ordinary_u
     cluster = start_site(start_cluster, wrappers={"slurmctld": valgrind})
     kinds = ["", "--export=NONE", "--array=0-3", "--prefer=ib --comment=x -w pod1 -x pod2", ": -N1"]
     jobs = [sbatch(cluster, f"--hold {ONE_NODE} {kind}".replace("gpu:2 :", "gpu:8 :"), check=True).stdout.strip() for kind in kinds]
+    jobs[-1] += "+0"
     cluster.spawn(f"salloc --hold {ONE_NODE} -J interactive true")
     jobs.append(wait_for(lambda: cluster.run("squeue -h -n interactive -o %A").stdout.strip(), "salloc's job"))
     for job in jobs:

@@ -380,7 +380,7 @@ class Cluster:
         gres_types = {"gpu"} | {gres.split(":")[0] for group in self.nodes for gres in group.other_gres}
         return {
             "ClusterName": "test",
-            "SlurmctldHost": f"localhost({self.address})",
+            "SlurmctldHost": f"{socket.gethostname().split('.')[0] if self._backup else 'localhost'}({self.address})",
             "SlurmctldPort": self.port,
             "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny" if _own_loopback_address() else "",
             "SlurmUser": OWNER.pw_name,

@@ -21,13 +21,7 @@ PR_SET_CHILD_SUBREAPER = 36
 
 
 def children() -> list[int]:
-    found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError):
-            parent = stat.read_bytes().rpartition(b")")[2].split()[1]
-            if int(parent) == os.getpid():
-                found.append(int(stat.parent.name))
-    return found
+    return [int(pid) for pid in Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()]
 
 
 def main() -> None:

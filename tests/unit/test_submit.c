@@ -178,6 +178,8 @@ static void a_second_node_can_be_implied(void **state)
 	refuses(BOUND "min_cpus=257;tres_per_node=@gpu:1", "takes 2 nodes");
 	refuses(BOUND "tres_per_job=@gpu:4;cpus_per_tres=@gpu:100", "takes 2 nodes");
 	refuses(BOUND "tres_per_node=@gpu:1;het_job_offset=0", "heterogeneous");
+	/* An entry of scrontab. */
+	accepts(BOUND "tres_per_node=@gpu:1;het_job_offset=0;bitflags=4194304", UNCHANGED);
 	refuses(BOUND "req_nodes=feature{rack1};tres_per_node=@gpu:1", "rule R5");
 	accepts(BOUND "req_nodes=pod01,pod01;max_nodes=1;tres_per_node=@gpu:1", UNCHANGED);
 	accepts(BOUND "num_tasks=999;tres_per_node=@gpu:1;overcommit=1",
