@@ -1,5 +1,9 @@
-"""What job_submit_gpupod.so costs: beside the same rules in Lua, with more nodes, per sbatch, and in memory."""
+"""What job_submit_gpupod.so costs: beside the same rules in Lua, with more nodes, in the background, and per sbatch.
 
+GPUPOD_BENCH_PARTS names some of decisions, snapshot, control and sbatch.
+"""
+
+import os
 import re
 import shutil
 import statistics
@@ -9,9 +13,13 @@ from pathlib import Path
 
 from harness.bench import idle_plugin, instructions, program, report, side_by_side
 from harness.cluster import Cluster, Nodes, system_plugin_dir
+from harness.daemon import wait_for
 from harness.paths import PREFIX
 
 POD = Nodes(count=18, slurmd=False)
+# So that a job which is kept off the pod has somewhere to run.
+SMALL = Nodes("small", 2, gpus=4, features="small", slurmd=False)
+LARGE = 10_000
 REFERENCE = "-p gpu -C gpupod -N2 --gres=gpu:a100:8 --ntasks-per-node=8"
 JOBS = {
     "reference": REFERENCE,
@@ -27,8 +35,11 @@ LOGIN_ENV = {f"VARIABLE_{number}": "value" for number in range(40)}
 BATCH = 20
 
 
-def pod_of(nodes):
-    return POD.pod_section(nodes=f"pod[1-{nodes}]")
+def site(kind=Cluster, nodes=POD.count, settings=(), **how):
+    """A cluster whose pod has that many nodes. Those past the first few share one port, as none has a slurmd."""
+    shape = "NodeAddr=127.0.0.1 Sockets=2 CoresPerSocket=64 ThreadsPerCore=2 RealMemory=1000000 Gres=gpu:a100:8"
+    more = [f"NodeName=pod{number} {shape} Features=gpupod,rack{number // 18}" for number in range(POD.count + 1, nodes + 1)]
+    return kind(PREFIX, [POD, SMALL], slurm_conf=[*settings, "SlurmdTimeout=0", *more], **{"spank": False} | how)
 
 
 class Counting(Cluster):
@@ -45,15 +56,10 @@ class Counting(Cluster):
         return statistics.mean(int(re.search(r"totals: (\d+)", dump.read_text())[1]) for dump in dumps) / BATCH
 
 
-def timing_cluster(kind, folder):
-    return kind(
-        PREFIX,
-        [POD],
-        plugin_dir=folder,
-        spank=False,
-        slurm_conf=["JobSubmitPlugins=decisions", "SlurmctldDebug=error"],
-        files={"gpupod.conf": pod_of(18), "job_submit.lua": (Path(__file__).parent / "job_submit.lua").read_text()},
-    )
+def timing_cluster(kind, folder, nodes=POD.count):
+    settings = ["JobSubmitPlugins=decisions", "SlurmctldDebug=error"]
+    lua = (Path(__file__).parent / "job_submit.lua").read_text()
+    return site(kind, nodes, settings, plugin_dir=folder, files={"job_submit.lua": lua})
 
 
 def decide(cluster, plugin, options, calls=4000):
@@ -63,9 +69,8 @@ def decide(cluster, plugin, options, calls=4000):
     return float(time_taken), became
 
 
-def use_pod_of(cluster, nodes):
-    cluster.write("gpupod.conf", pod_of(nodes))
-    time.sleep(0.1)  # the plugin reads a file that is only milliseconds old again and again
+def await_snapshot(cluster):
+    wait_for(lambda: decide(cluster, GPUPOD, REFERENCE, BATCH)[1].startswith("0,"), "gpupod's snapshot")
 
 
 def compare_decisions(timed, counted):
@@ -81,17 +86,25 @@ def compare_decisions(timed, counted):
     report("decision, mean", "instructions", lua=sums[2], gpupod=sums[3])
 
 
-def compare_pod_sizes(timed, counted):
-    for name, options in {"kept off": JOBS["kept off"], "with a node list": "-w pod[3-4] -G16"}.items():
-        times, counts = {10_000: [], 18: []}, {}
-        for nodes in [*times] * 7:
-            use_pod_of(timed, nodes)
-            times[nodes].append(decide(timed, GPUPOD, options)[0])
-        for nodes in times:
-            use_pod_of(counted, nodes)
-            counts[f"nodes_{nodes}"] = counted.instructions(GPUPOD, options)
-        report(f"decision, {name}", "ns", **{f"nodes_{nodes}": statistics.median(ns) for nodes, ns in times.items()})
-        report(f"decision, {name}", "instructions", **counts)
+def compare_pod_sizes(small, large):
+    for name, options in {"reference": REFERENCE, "kept off": JOBS["kept off"], "with a node list": "-w pod[3-4] -G16"}.items():
+        rounds = [[decide(cluster, GPUPOD, options)[0] for cluster in (large, small)] for _ in range(15)]
+        medians = [statistics.median(side) for side in zip(*rounds)]
+        report(f"decision, {name}", "ns", **{f"nodes_{LARGE}": medians[0], f"nodes_{POD.count}": medians[1]})
+
+
+def measure_decisions():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        shutil.copy(program("job_submit_decisions.so"), folder)
+        with timing_cluster(Cluster, folder) as timed:
+            await_snapshot(timed)
+            with timing_cluster(Counting, folder) as counted:
+                await_snapshot(counted)
+                compare_decisions(timed, counted)
+            with timing_cluster(Cluster, folder, LARGE) as large:
+                await_snapshot(large)
+                compare_pod_sizes(timed, large)
 
 
 def private_kilobytes(cluster):
@@ -101,25 +114,58 @@ def private_kilobytes(cluster):
     return sum(int(rss if re.search("gpupod.so|libinih", name) else anonymous) for name, rss, anonymous in mappings)
 
 
-def compare_memory():
-    sizes = {}
-    for nodes in None, 18, 10_000:
-        samples = []
-        for _ in range(5):
-            with Cluster(PREFIX, [POD], spank=False, gpupod_conf=nodes and pod_of(nodes)) as cluster:
-                for options in JOBS.values():
-                    cluster.run(f"sbatch --hold --wrap=true {options}")
-                samples.append(private_kilobytes(cluster))
-        sizes[nodes] = statistics.median(samples)
-    for nodes in 18, 10_000:
-        print(f"memory added to slurmctld's {sizes[None]:,} kB, for {nodes:,} nodes: {sizes[nodes] - sizes[None]:,} kB")
+def cpu_seconds(cluster):
+    fields = Path(f"/proc/{cluster.daemons['slurmctld'].pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def measure_snapshot(seconds=60):
+    """slurmctld both asks and answers, so all that it uses beyond its idle twin is counted."""
+    with site(nodes=LARGE, job_submit=True) as ours, site(nodes=LARGE) as plain:
+        time.sleep(10)
+        before = [cpu_seconds(ours), cpu_seconds(plain)]
+        time.sleep(seconds)
+        used = [cpu_seconds(cluster) - start for cluster, start in zip((ours, plain), before)]
+        added = private_kilobytes(ours) - private_kilobytes(plain)
+    print(f"snapshot of {LARGE:,} nodes: {(used[0] - used[1]) / seconds:.2%} of a core, {added:,} kB between refreshes")
+
+
+def seconds_for(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def until_it_answers(cluster):
+    while cluster.run("sbatch --test-only --wrap=true").returncode:
+        pass
+
+
+def control_times(plugin):
+    """Each ends when a job is answered. The plugin is named by a setting, so that no one waits for its snapshot."""
+    with site(settings=["JobSubmitPlugins=gpupod"] * plugin, backup=True) as cluster:
+        wait_for(lambda: "background" in cluster.log("backup"), "the backup")
+        times = {"reconfigure": seconds_for(lambda: (cluster.run("scontrol reconfigure", admin=True), until_it_answers(cluster)))}
+        times["fail over"] = seconds_for(lambda: (cluster.run("scontrol takeover", admin=True), until_it_answers(cluster)))
+    with site(settings=["JobSubmitPlugins=gpupod"] * plugin) as cluster:
+        until_it_answers(cluster)
+        times["stop"] = seconds_for(cluster.stop_controller)
+        times["start"] = seconds_for(lambda: (cluster.start_controller(), until_it_answers(cluster)))
+    return times
+
+
+def measure_control():
+    rounds = [[control_times(plugin) for plugin in (True, False)] for _ in range(5)]
+    for what in rounds[0][0]:
+        ours, plain = (statistics.median(times[what] for times in side) for side in zip(*rounds))
+        report(f"slurmctld, {what}", "ms", gpupod=ours * 1e3, plain=plain * 1e3)
 
 
 def compare_sbatch():
     command = ["sbatch", "--hold", "--wrap=true", *REFERENCE.split()]
     with (
-        Cluster(PREFIX, [POD], gpupod_conf=pod_of(18)) as both,
-        Cluster(PREFIX, [POD], gpupod_conf=pod_of(18), spank=False) as job_submit,
+        Cluster(PREFIX, [POD], job_submit=True) as both,
+        Cluster(PREFIX, [POD], job_submit=True, spank=False) as job_submit,
         Cluster(PREFIX, [POD], files=idle_plugin()) as idle,
         Cluster(PREFIX, [POD], spank=False) as plain,
     ):
@@ -131,14 +177,6 @@ def compare_sbatch():
         report("sbatch", "instructions", **{name: counts[index]}, plain=counts[-1])
 
 
-def main():
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.copy(program("job_submit_decisions.so"), folder)
-        with timing_cluster(Cluster, Path(folder)) as timed, timing_cluster(Counting, Path(folder)) as counted:
-            compare_decisions(timed, counted)
-            compare_pod_sizes(timed, counted)
-    compare_memory()
-    compare_sbatch()
-
-
-main()
+PARTS = {"decisions": measure_decisions, "snapshot": measure_snapshot, "control": measure_control, "sbatch": compare_sbatch}
+for part in os.environ.get("GPUPOD_BENCH_PARTS", " ".join(PARTS)).split():
+    PARTS[part]()

@@ -68,8 +68,8 @@ local function whole_gres(request)
 	return string.format("gpu:%s%d", request.type and pod.type .. ":" or "", pod.gpus)
 end
 
-local function advice(request)
-	return string.format("use: -p %s -C %s -N%d --gres=%s", pod.partition, pod.name, request.nodes, whole_gres(request))
+local function advice(request, nodes)
+	return string.format("use: -p %s -C %s -N%d --gres=%s", pod.partition, pod.name, nodes or request.nodes, whole_gres(request))
 end
 
 local function refuse(text)
@@ -86,7 +86,7 @@ function slurm_job_submit(job)
 	if not can_land then
 		return bound and refuse("gpupod: The pod cannot give this job its GPUs.") or slurm.SUCCESS
 	elseif not request.multi then
-		if not request.most then job.max_nodes = 1 end
+		if not request.most and (request.total or given(job.num_tasks, slurm.NO_VAL) or 1) > 1 then job.max_nodes = 1 end
 	elseif request.whole then
 		if not features and not job.reservation and not job.req_nodes then
 			job.features, bound = pod.name, true
@@ -100,9 +100,10 @@ function slurm_job_submit(job)
 	elseif bound then
 		return refuse(string.format(
 			"%s A multi-node job in pod %s must ask for all %d GPUs of each node (rule R5).\n" ..
+			"gpupod: The same GPUs fill fewer nodes. For those, %s\n" ..
 			"gpupod: First check that the job scales to all %d GPUs of one node.\n" ..
 			"gpupod: In place of its node, task and GPU options, %s",
-			asked(request), pod.name, pod.gpus, pod.gpus, advice(request)))
+			asked(request), pod.name, pod.gpus, advice(request, request.per_node * request.nodes // pod.gpus), pod.gpus, advice(request)))
 	else
 		local excluded = job.exc_nodes
 		job.exc_nodes = excluded and excluded .. "," .. pod.nodes or pod.nodes

@@ -340,7 +340,7 @@ class Cluster:
     def restart_controller(self) -> None:
         """Stop slurmctld, and start it on the saved state."""
         self.stop_controller()
-        self._start_controller()
+        self.start_controller()
 
     def check_daemons(self) -> None:
         """Raise, with its last words, if a daemon has died."""
@@ -443,7 +443,7 @@ class Cluster:
         self._await((self.dir / "munge.pid").exists, "munged")
         if self._accounting:
             self._start_database()
-        self._start_controller()
+        self.start_controller()
         if self._backup:
             self._start_backup()
         names = [name for group in self.nodes if group.slurmd for name in group.names]
@@ -460,7 +460,7 @@ class Cluster:
         private_run = ["unshare", "--mount", "sh", "-ec", script, f"{self.dir}/munge.socket"]
         return [*private_run, *slurmd, "--conf-server", f"{self.address}:{self.port}"]
 
-    def _start_controller(self) -> None:
+    def start_controller(self) -> None:
         said = len(self.log()) if "slurmctld" in self.daemons else 0
         self.start_daemon("slurmctld", [*self._wrappers.get("slurmctld", ()), "slurmctld", "-D"])
         self._await(lambda: is_listening(self.port), "slurmctld")

@@ -47,7 +47,7 @@ class ReplayedPod(Cluster):
             cores_per_socket=cpus.cores // cpus.sockets,
             threads_per_core=cpus.threads,
         )
-        defaults = {"gpupod_conf": self.pod.pod_section(), "spank_args": ["topology={dir}/machine"]}
+        defaults = {"job_submit": True, "spank_args": ["topology={dir}/machine"]}
         super().__init__(prefix, [self.pod], **(defaults | options))
 
     @property
