@@ -8,7 +8,7 @@ import pytest
 
 from harness.paths import SOURCE
 
-PRODUCT = ["cli", "common", "job_submit", "spank"]
+PRODUCT = ["cli", "cluster", "common", "job_submit", "spank"]
 FROM_CONDA_FORGE = {"nccl.h", "cuda_runtime_api.h"}
 
 
