@@ -145,9 +145,12 @@ static void enrol(struct gp_snapshot *snapshot, const struct gp_cluster_node *no
 {
 	gp_set_add(members->of_partition ? node->partitions : node->reservations, members->index);
 	if (members->of_partition) {
-		uint32_t *const largest = &snapshot->partitions[members->index].largest_node_cpus;
+		struct gp_partition *const partition = &snapshot->partitions[members->index];
 
-		*largest = MAX(*largest, node->hardware.all_cpus);
+		partition->largest_node_cpus =
+			MAX(partition->largest_node_cpus, node->hardware.all_cpus);
+		if (!partition->first_node_memory)
+			partition->first_node_memory = node->hardware.memory;
 	}
 }
 

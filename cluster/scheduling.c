@@ -91,6 +91,9 @@ static void copy_defaults(struct gp_partition *partition, const partition_info_t
 			 &partition->default_memory_per_gpu);
 	partition->counts_memory = (parameters | record->cr_type) & CR_MEMORY;
 	partition->one_task_per_core = parameters & CR_ONE_TASK_PER_CORE;
+	partition->whole_sockets =
+		(record->cr_type & (CR_SOCKET | CR_CORE) ? record->cr_type : parameters) &
+		CR_SOCKET;
 	partition->exclusive = record->max_share == 0 ||
 			       (settings->select_type && strstr(settings->select_type, "linear"));
 }
@@ -111,8 +114,9 @@ static void copy_access(struct gp_partition *partition, const partition_info_t *
 	partition->root_only = record->flags & PART_FLAG_ROOT_ONLY;
 	partition->bars_root = record->flags & PART_FLAG_NO_ROOT;
 	partition->needs_reservation = record->flags & PART_FLAG_REQ_RESV;
-	partition->has_unseen_limits =
-		*restriction(record->allow_alloc_nodes) || (record->qos_char && *record->qos_char);
+	/* On a partition's own line, Slurm takes AllocNodes=ALL for the name of a host. */
+	partition->has_unseen_limits = (record->allow_alloc_nodes && *record->allow_alloc_nodes) ||
+				       (record->qos_char && *record->qos_char);
 }
 
 void gp_copy_partitions(struct gp_snapshot *snapshot, const partition_info_msg_t *reply,

@@ -56,10 +56,12 @@ struct gp_partition {
 	uint32_t max_cpus_per_node;
 	uint32_t max_cpus_per_socket;
 	uint32_t largest_node_cpus;
+	uint32_t first_node_memory;
 	uint32_t node_count;
 
 	bool counts_memory;
 	bool one_task_per_core;
+	bool whole_sockets;
 	uint32_t default_cpus_per_gpu;
 	uint32_t default_memory_per_cpu;
 	uint32_t default_memory_per_gpu;

@@ -200,5 +200,8 @@ struct gp_verdict gp_judge_bound(const struct gp_request *request, gp_mask pods,
 		if (verdict.outlook > best.outlook || !best.fit.partition)
 			best = verdict;
 	}
+	if (best.refusal == GP_ACCEPTED && best.outlook == GP_RUNS_NEVER &&
+	    gp_outlook(request) != GP_RUNS_NEVER)
+		gp_refuse(&best, GP_REFUSED_NO_ROOM);
 	return best;
 }

@@ -86,13 +86,22 @@ static uint32_t count_cpus(const struct gp_request *request, const struct gp_par
 		used = MIN(used, sharers * room->cpus_per_task);
 
 	const uint32_t cpus = MIN(cores * used, partition->max_cpus_per_node);
-	if (!room->memory_per_cpu || !partition->counts_memory)
+	/* Memory per GPU takes the place of a default per CPU, but too late for a batch job's test.
+	 */
+	if (!room->memory_per_cpu || !partition->counts_memory ||
+	    (room->memory_per_gpu && !request->gives_memory && gp_request_has_gpus(request) &&
+	     !request->job->script))
 		return cpus;
 
 	/* A core's idle threads are charged too, unless the job limits its threads by name. */
 	const uint64_t per_core =
 		(uint64_t)room->memory_per_cpu * (request->threads_per_core ? used : threads);
-	return (uint32_t)MIN(cpus, node->memory / per_core * used);
+	uint64_t affordable = node->memory / per_core;
+
+	if (partition->whole_sockets && !sharers && !request->threads_per_core &&
+	    affordable < cores)
+		affordable -= affordable % MAX(node->cores_per_socket, 1);
+	return (uint32_t)MIN(cpus, affordable * used);
 }
 
 static uint32_t count_tasks(const struct gp_request *request, const struct gp_partition *partition,
@@ -162,12 +171,17 @@ static uint32_t memory_per_node(const struct gp_request *request,
 				     : partition->default_memory_per_node;
 }
 
-/* MaxMemPerCPU has Slurm add CPUs to a job with memory per node, which by default is all. */
+/*
+ * MaxMemPerCPU has Slurm add CPUs to a job with memory per node. By default that is all memory,
+ * which it reckons by the partition's first node.
+ */
 static uint32_t least_cpus(const struct gp_request *request, const struct gp_partition *partition,
-			   const struct gp_hardware *node, const struct gp_room *room)
+			   const struct gp_room *room)
 {
 	const uint64_t asked = memory_per_node(request, partition);
-	const uint64_t memory = room->memory_per_cpu ? 0 : asked ? asked : node->memory;
+	const uint64_t memory = room->memory_per_cpu ? 0
+				: asked              ? asked
+						     : partition->first_node_memory;
 
 	return (uint32_t)MAX(request->cpus_per_node,
 			     howmany(memory, partition->max_memory_per_cpu));
@@ -185,6 +199,19 @@ static bool can_be_exclusive(const struct gp_partition *partition, const struct 
 		       gp_memory_for_all_cpus(partition, node) &&
 	       (uint64_t)room->memory_per_gpu * node->gpus <= node->memory &&
 	       (uint64_t)room->cpus_per_gpu * node->gpus <= node->cpus;
+}
+
+/* Slurm holds memory per CPU to MaxMemPerNode by the CPUs that the options put on one node. */
+static bool exceeds_memory_limit(const struct gp_request *request,
+				 const struct gp_partition *partition, const struct gp_room *room)
+{
+	const uint64_t spread =
+		request->max_nodes ? howmany((uint64_t)request->tasks, request->max_nodes) : 0;
+	const uint64_t tasks = MAX(MAX(spread, request->tasks_per_node), 1);
+	const uint64_t cpus = MAX(tasks * request->cpus_per_task, request->cpus_per_node);
+
+	return partition->max_memory_per_node != UINT32_MAX &&
+	       MIN(cpus, UINT32_MAX) * room->memory_per_cpu > partition->max_memory_per_node;
 }
 
 static bool suits(const struct gp_request *request, const struct gp_partition *partition,
@@ -206,7 +233,7 @@ static bool suits(const struct gp_request *request, const struct gp_partition *p
 		return false;
 	return memory_per_node(request, partition) <=
 		       MIN(node->memory, partition->max_memory_per_node) &&
-	       has_other_gres(request, node);
+	       !exceeds_memory_limit(request, partition, room) && has_other_gres(request, node);
 }
 
 struct gp_room gp_room(const struct gp_request *request, const struct gp_partition *partition,
@@ -224,7 +251,7 @@ struct gp_room gp_room(const struct gp_request *request, const struct gp_partiti
 		return room;
 	}
 	apply_defaults(request, partition, &room);
-	room.cpus_per_node = least_cpus(request, partition, node, &room);
+	room.cpus_per_node = least_cpus(request, partition, &room);
 	room.cpus = count_cpus(request, partition, node, &room);
 	room.tasks = count_tasks(request, partition, node, &room);
 	room.gpus = count_gpus(request, node, &room);

@@ -101,11 +101,38 @@ static bool try_listed_nodes(struct choice *choice)
 	return verdict.outlook != GP_RUNS_NEVER && offer(choice, &verdict);
 }
 
-/* Some releases give these more nodes than they need, or else none. */
+/* Whether it could get a node that has its total of GPUs, but CPUs or memory for only some. */
+static bool could_get_short_node(const struct gp_request *request)
+{
+	const struct gp_kinds *const kinds = &request->site->kinds;
+	const uint32_t total = request->gpus.per_job;
+
+	for (size_t k = 0; k < kinds->count && total > MAX(request->gpus.per_node, 1); k++) {
+		const struct gp_kind *const kind = &kinds->all[k];
+
+		if (!request->reach->kinds[k].possible ||
+		    gp_hardware_gpus(kind->hardware, request->gpus.type) < total)
+			continue;
+		for (size_t i = 0; i < request->partition_count; i++) {
+			const struct gp_partition *const partition = request->partitions[i];
+
+			if (gp_kind_is_in(kind, partition) &&
+			    gp_room(request, partition, kind->hardware).gpus < total)
+				return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * Some releases give these more nodes than they need, or else none. Held to one node, a total of
+ * GPUs is refused if the first node that Slurm tries is short.
+ */
 static bool is_miscounted_by_slurm(const struct gp_request *request)
 {
 	return (request->gpus.other_gres && request->cpus_per_gpu) ||
-	       (request->overcommit && request->tasks > 1 && request->gpus.per_task);
+	       (request->overcommit && request->tasks > 1 && request->gpus.per_task) ||
+	       could_get_short_node(request);
 }
 
 /* One pod that can hold the job on one node is enough. */
@@ -167,6 +194,16 @@ static bool has_other_nodes(const struct gp_request *request, const struct gp_po
 	return gp_nodes_for(&elsewhere) > 0;
 }
 
+static bool fits_one_other_node(const struct gp_request *request, const struct gp_pod *pod)
+{
+	struct gp_request elsewhere = *request;
+
+	elsewhere.kept_off = (struct gp_exclusion){pod->bit, pod->bit};
+	elsewhere.max_nodes = 1;
+	return !gp_request_asks_for_several_nodes(request) &&
+	       gp_outlook(&elsewhere) != GP_RUNS_NEVER;
+}
+
 /* Whether the pod may fail the job in a way that its outlook does not show. */
 static bool is_risky_route(const struct gp_request *request, const struct gp_verdict *verdict)
 {
@@ -188,6 +225,17 @@ static bool is_risky_route(const struct gp_request *request, const struct gp_ver
 	return gp_nodes_for(&after) < MIN(gp_nodes_for(request), request->max_nodes);
 }
 
+/* The other components are not seen, and may need a node of the pod too. */
+static bool crowds_out_components(const struct gp_request *request,
+				  const struct gp_verdict *verdict)
+{
+	if (!request->heterogeneous)
+		return false;
+
+	const struct gp_request after = gp_request_after(request, verdict);
+	return gp_nodes_for(&after) <= verdict->fit.nodes && has_other_nodes(request, verdict->pod);
+}
+
 static bool route(struct choice *choice, bool last_resort)
 {
 	const struct gp_request *const request = choice->request;
@@ -206,12 +254,15 @@ static bool route(struct choice *choice, bool last_resort)
 		if (verdict.outlook == GP_RUNS_NEVER)
 			continue;
 		if (pod->config->unconstrained == GP_UNCONSTRAINED_REJECT) {
-			if (verdict.outlook == GP_RUNS_PERHAPS && has_other_nodes(request, pod))
+			if (fits_one_other_node(request, pod) ||
+			    (verdict.outlook == GP_RUNS_PERHAPS && has_other_nodes(request, pod)))
 				continue;
 			gp_refuse(&verdict, GP_REFUSED_UNCONSTRAINED);
 			choice->best = verdict;
 			return true;
 		}
+		if (crowds_out_components(request, &verdict))
+			verdict.outlook = GP_RUNS_PERHAPS;
 		if ((last_resort || !is_risky_route(request, &verdict) ||
 		     !has_other_nodes(request, pod)) &&
 		    offer(choice, &verdict))

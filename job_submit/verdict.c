@@ -109,6 +109,9 @@ void gp_hold_to_one_node(const struct gp_request *request, gp_mask pods, struct 
 		return;
 	verdict->rules |= gp_bit(GP_RULE_HOLD_TO_ONE_NODE);
 	verdict->changes.max_nodes = 1;
+	/* Slurm may try an odd node with too few GPUs for the total, and then no other. */
+	if (risk.odd && verdict->fit.fill == GP_FILL_IF_PINNED)
+		verdict->changes.all_gpus = true;
 	if (request->spread)
 		verdict->notes |= gp_bit(GP_NOTE_HELD);
 }

@@ -103,7 +103,7 @@ function slurm_job_submit(job)
 			"gpupod: The same GPUs fill fewer nodes. For those, %s\n" ..
 			"gpupod: First check that the job scales to all %d GPUs of one node.\n" ..
 			"gpupod: In place of its node, task and GPU options, %s",
-			asked(request), pod.name, pod.gpus, advice(request, request.per_node * request.nodes // pod.gpus), pod.gpus, advice(request)))
+			asked(request), pod.name, pod.gpus, advice(request, math.floor(request.per_node * request.nodes / pod.gpus)), pod.gpus, advice(request)))
 	else
 		local excluded = job.exc_nodes
 		job.exc_nodes = excluded and excluded .. "," .. pod.nodes or pod.nodes

@@ -129,6 +129,8 @@ class Oracle:
                 plain = [word for word in words if not word.startswith("--prefer")]
                 count = [f"-N{asked // strict.nodes.gpus}"] * (not option(words, "-N") and asked > strict.nodes.gpus)
                 tied = self.twin.run(Case([[*plain, *count, f"-C{strict.feature}"]], batch=site.cloud))
+                if count and not tied.runs:  # Slurm 26.05 takes no -N with both -G and --gpus-per-task
+                    tied = self.twin.run(Case([[*plain, f"-C{strict.feature}"]], batch=site.cloud))
                 if tied.runs and (several or len(tied.shares) > 1) and asked >= strict.nodes.gpus:
                     return "R7"
         # Nothing in Slurm says "all of a pod node's GPUs, and any number of another's".
@@ -143,6 +145,15 @@ class Oracle:
         by_luck = on_pod and len(twin.shares) > 1 and any(map(has_surplus_gpus, case.components, twin.runs[0]))
         return by_luck or splits(self.site, twin)
 
+    def _ran_against_its_terms(self, words: list[str], component: Component) -> bool:
+        """Slurm gave it fewer GPUs than it asked for, or more CPUs than its partition allows."""
+        shares, per_gpu = component.shares.values(), int(option(words, "--ntasks-per-gpu=") or 0)
+        for_tasks = per_gpu and int(option(words, "-n") or 0) // per_gpu
+        if sum(share.gpus for share in shares) < max(gpus_asked(words, component), for_tasks):
+            return True
+        limit = re.search(r"MaxCPUsPerNode=(\d+)", self.site.limits[component.fields["Partition"]])
+        return bool(limit and per_gpu) and any(share.cpus > int(limit[1]) for share in shares)
+
     def _judge_loss(self, case: Case, ours: Outcome, twin: Outcome) -> Iterator[str]:
         named = re.findall(r"\(rule (R\d+)\)", ours.message)
         if self._could_split(case, twin):
@@ -154,7 +165,11 @@ class Oracle:
             return
         expected = [self._rule_that_refuses(case, *pair) for pair in zip(case.components, twin.runs[0])]
         self.counts.update(f"expected {rule}" for rule in expected if rule and named)
-        if not named or not any(named[-1] in (rule or "") for rule in expected):
+        # The name service need not list a group's members, so only Slurm knows that one bars the user.
+        by_group = any("AllowGroups" in limits for limits in self.site.limits.values())
+        if not named and by_group and all(rule in ("R3", "R3 or R5") for rule in expected):
+            self.counts.update(refusable_and_left_for_slurm_to_refuse=1)
+        elif not named or not any(named[-1] in (rule or "") for rule in expected):
             yield f"lost, where the rules allow {expected}"
 
     def _on_like_nodes(self, case: Case, ours: Outcome, twin: Outcome) -> Outcome:
@@ -245,9 +260,12 @@ class Oracle:
                 yield f"advice splits a node: {advice}: {pasted}"
             elif not pasted.runs and self._pod_runs_such_a_job(words):
                 self.counts.update(advice_in_vain=1)
+                print(f"advice in vain: {advice}: {pasted}", flush=True)
 
     def _pod_runs_such_a_job(self, words: list[str]) -> bool:
-        """On some sites the user can have no such nodes, or none just now."""
+        """On some sites the user can have no such nodes, none just now, or none from this host."""
+        if "AllocNodes" in self.site.limits.get(option(words, "-p"), ""):
+            return False
         pod = next(pod for pod in self.site.pods if pod.feature in option(words, "-C"))
         shape = [word for word in words if word.startswith(("-N", "-C"))] + [f"--gres=gpu:{pod.nodes.gpus}"]
         return any(self.twin.run(Case([[f"-p{name}", *shape]], self.site.cloud)).runs for name in self.site.partitions_of(pod))
@@ -256,7 +274,11 @@ class Oracle:
         if case.updates:
             yield from self._judge_update(case, ours, twin)
         elif twin.runs and not ours.runs:
-            yield from self._judge_loss(case, ours, twin)
+            faults = [*self._judge_loss(case, ours, twin)]
+            if faults and any(map(self._ran_against_its_terms, case.components, twin.runs[0])):
+                self.counts.update(lost_but_ran_on_twin_against_its_terms=1)
+            else:
+                yield from faults
         elif twin.runs and not self._could_split(case, twin):
             yield from self._judge_holdings(case, ours, twin)
 

@@ -93,6 +93,8 @@ def test_no_split_and_no_harm(prefix, ordinary_user):
     assert counts["split_on_twin"] > SUBMISSIONS / 100 and counts["compared"] > SUBMISSIONS / 5
     # These harm no job. They are where gpupod's idea of what Slurm can run is wrong.
     assert counts["split_on_twin_and_left_for_slurm_to_refuse"] <= 1 + counts["split_on_twin"] / 20
+    assert counts["lost_but_ran_on_twin_against_its_terms"] <= 1 + counts["ran_on_twin"] / 500
+    assert counts["refusable_and_left_for_slurm_to_refuse"] <= 1 + counts["ran_on_twin"] / 500
     assert counts["advice_in_vain"] <= 1 + counts["advice_tried"] / 20
 
 

@@ -74,6 +74,62 @@ def test_a_job_that_is_held_to_one_node_keeps_its_least_cpus(start, options):
     assert held(start("MaxMemPerCPU=1000"), f"-G2 -n2 {options}")[0][2] >= 12
 
 
+@pytest.mark.parametrize("total", [6, 8])
+def test_a_total_runs_though_the_first_node_has_too_few_cpus_for_it(start, total):
+    short = Nodes("short", 2, features="", cores_per_socket=4, settings="Weight=1")
+    cluster = start(nodes=[dataclasses.replace(POD, settings="Weight=5"), short])
+    shares = gpus(cluster, f"-G{total} --cpus-per-gpu=4")
+    assert sum(count for _, count in shares) == total and (len(shares) == 1 or "pod" not in dict(shares))
+
+
+def test_memory_per_gpu_takes_the_place_of_a_default_per_cpu(start):
+    cluster = start("DefMemPerCPU=50000")
+    cluster.run("salloc --no-shell -C gpupod -N2 -G16 --cpus-per-gpu=4 --mem-per-gpu=1000", check=True)
+    assert [share.memory for share in cluster.allocation("1").values()] == [8000] * 2
+
+
+def test_a_total_that_fills_one_node_is_not_held_up_by_an_odd_node(start):
+    cluster = start("DefCpuPerGPU=2", nodes=[Nodes("odd", 1, gpus=7), POD])
+    assert gpus(cluster, "-C gpupod -n4 --gpus-per-task=2 --ntasks-per-core=1") == [("pod", 8)]
+
+
+def test_a_job_is_not_tied_to_a_pod_that_lacks_the_memory_for_a_whole_socket(start):
+    other = dataclasses.replace(OTHER, cores_per_socket=8)
+    cluster = start("SelectTypeParameters=CR_Socket_Memory", nodes=[POD, other])
+    assert gpus(cluster, "-N2 --gres=gpu:8 --mem-per-cpu=16000") == [("other", 8)] * 2
+
+
+def test_no_change_brings_a_job_over_the_most_memory_per_node(start):
+    pod = dataclasses.replace(POD, other_gres=["nic:8"])
+    settings = "DefMemPerCPU=9000", "MaxMemPerNode=100000", "DefCpuPerGPU=4"
+    cluster = start(*settings, nodes=[pod, SMALL], gpupod_conf="[pod gpupod]\nnic_gres = nic\nexclusive = no\n")
+    assert gpus(cluster, "-N2 --gres=gpu:8") == [("pod", 8)] * 2
+    assert gpus(cluster, "-n16 -c1 --gres=gpu:2") == [("small", 2)]
+
+
+def test_the_cpus_for_all_memory_are_those_of_a_partitions_first_node(start):
+    lean = Nodes("big", 1, gpus=16, features="", memory=90_000)
+    cluster = start("DefMemPerNode=0", "MaxMemPerCPU=3000", nodes=[lean, POD])
+    assert "sent to pod" in accepted(cluster, "-N2 --gres=gpu:8")[1]
+
+
+def test_a_job_that_fits_one_larger_node_need_not_name_the_pod(start):
+    cluster = start(nodes=[POD, Nodes("big", 1, gpus=16, features="")], gpupod_conf="[pod gpupod]\nunconstrained = reject\n")
+    assert gpus(cluster, "-G16") == [("big", 16)]
+    assert "rule R7" in refused(cluster, "-N2 -G16")
+
+
+def test_a_job_is_refused_rather_than_moved_to_a_partition_that_bars_it(start):
+    cluster = start(nodes=[POD, OTHER], partitions=MAIN_AND_GPU | {"gpu": "Nodes=pod[1-3] MaxTime=5"})
+    assert "rule R3" in refused(cluster, "-t10 -C gpupod --prefer=other --gres=gpu:1")
+
+
+def test_a_component_is_not_sent_to_a_pod_that_it_would_fill(start):
+    cluster = start(nodes=[Nodes("pod", 2), Nodes("big", 1, gpus=16, features="")])
+    job = cluster.submit("-G16 : -C gpupod -N1 --gres=gpu:8")
+    assert list(cluster.allocation(f"{job}+0")) == ["big1"]
+
+
 def test_a_total_is_not_pinned_to_more_nodes_than_each_of_its_partitions_allows(start):
     partitions = {"main": "Nodes=ALL Default=YES MaxNodes=2", "gpu": "Nodes=pod[1-3]"}
     cluster = start("EnforcePartLimits=ALL", nodes=[POD, Nodes("big", 2, gpus=16, features="")], partitions=partitions)
@@ -87,7 +143,7 @@ def test_a_partitions_least_nodes_make_a_job_multi_node(start):
     assert "rule R8" in refused(cluster, "--gres=gpu:2")
 
 
-@pytest.mark.parametrize("limit", ["AllowGroups=daemon", "MaxTime=5", "MaxNodes=1", "AllowAccounts=vision", "State=DOWN"])
+@pytest.mark.parametrize("limit", ["AllowGroups=daemon", "MaxTime=5", "MaxNodes=1", "AllowAccounts=vision", "AllocNodes=ALL", "State=DOWN"])
 def test_a_job_is_not_tied_to_a_pod_that_it_cannot_use(start, ordinary_user, limit):
     cluster = start(nodes=[POD, OTHER], partitions=MAIN_AND_GPU | {"gpu": f"Nodes=pod[1-3] {limit}"})
     for partitions in "", "-p main,gpu":
