@@ -22,8 +22,8 @@ enum gp_setting_type {
 struct gp_setting {
 	const char *key;
 	enum gp_setting_type type;
-	size_t offset;
 	uint32_t most;
+	size_t offset;
 	const char *const *keywords;
 };
 

@@ -194,7 +194,7 @@ static uint64_t cpus_for_tasks(const struct gp_request *request, const struct sh
 static void add_cpus_per_task(const struct gp_request *request, const struct shape *shape,
 			      uint64_t tasks_per_node, struct gp_text *text)
 {
-	const uint64_t threads = shape->node->cpus_per_core;
+	const uint64_t threads = MAX(shape->node->cpus_per_core, 1);
 	/* MaxMemPerCPU has Slurm multiply them. */
 	const uint64_t factor =
 		shape->room.cpus_per_gpu ? 1 : shape->room.cpus_per_task / request->cpus_per_task;

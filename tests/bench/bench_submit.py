@@ -11,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from cluster.submit_support import POWER_SAVING
 from harness.bench import idle_plugin, instructions, program, report, side_by_side
 from harness.cluster import Cluster, Nodes, system_plugin_dir
 from harness.daemon import wait_for
@@ -36,10 +37,10 @@ BATCH = 20
 
 
 def site(kind=Cluster, nodes=POD.count, settings=(), **how):
-    """A cluster whose pod has that many nodes. Those past the first few share one port, as none has a slurmd."""
-    shape = "NodeAddr=127.0.0.1 Sockets=2 CoresPerSocket=64 ThreadsPerCore=2 RealMemory=1000000 Gres=gpu:a100:8"
+    """A cluster whose pod has that many nodes. Those past the first few are powered down, so that no one pings them."""
+    shape = "State=CLOUD NodeAddr=127.0.0.1 Sockets=2 CoresPerSocket=64 ThreadsPerCore=2 RealMemory=1000000 Gres=gpu:a100:8"
     more = [f"NodeName=pod{number} {shape} Features=gpupod,rack{number // 18}" for number in range(POD.count + 1, nodes + 1)]
-    return kind(PREFIX, [POD, SMALL], slurm_conf=[*settings, "SlurmdTimeout=0", *more], **{"spank": False} | how)
+    return kind(PREFIX, [POD, SMALL], slurm_conf=[*settings, *POWER_SAVING, "PrivateData=cloud", *more], **{"spank": False} | how)
 
 
 class Counting(Cluster):
@@ -137,8 +138,14 @@ def seconds_for(action):
 
 
 def until_it_answers(cluster):
-    while cluster.run("sbatch --test-only --wrap=true").returncode:
-        pass
+    wait_for(lambda: cluster.run("sbatch --hold --wrap=true").returncode == 0, "slurmctld to take a job")
+
+
+def fail_over(cluster):
+    """A client that finds the backup still on standby would sleep for a minute."""
+    cluster.run("scontrol takeover", admin=True, check=True)
+    wait_for(lambda: "Running as primary" in cluster.log("backup"), "the backup to take over")
+    until_it_answers(cluster)
 
 
 def control_times(plugin):
@@ -146,7 +153,7 @@ def control_times(plugin):
     with site(settings=["JobSubmitPlugins=gpupod"] * plugin, backup=True) as cluster:
         wait_for(lambda: "background" in cluster.log("backup"), "the backup")
         times = {"reconfigure": seconds_for(lambda: (cluster.run("scontrol reconfigure", admin=True), until_it_answers(cluster)))}
-        times["fail over"] = seconds_for(lambda: (cluster.run("scontrol takeover", admin=True), until_it_answers(cluster)))
+        times["fail over"] = seconds_for(lambda: fail_over(cluster))
     with site(settings=["JobSubmitPlugins=gpupod"] * plugin) as cluster:
         until_it_answers(cluster)
         times["stop"] = seconds_for(cluster.stop_controller)
@@ -155,7 +162,7 @@ def control_times(plugin):
 
 
 def measure_control():
-    rounds = [[control_times(plugin) for plugin in (True, False)] for _ in range(5)]
+    rounds = [[control_times(plugin) for plugin in (True, False)] for _ in range(3)]
     for what in rounds[0][0]:
         ours, plain = (statistics.median(times[what] for times in side) for side in zip(*rounds))
         report(f"slurmctld, {what}", "ms", gpupod=ours * 1e3, plain=plain * 1e3)
