@@ -280,7 +280,8 @@ static void *follow_names(void *context)
 
 	while (sleep_until(watch, due, &watch->names_changed)) {
 		struct gp_text names = list_names(watch);
-		const bool same = !names.failed && last_names.data && names.length == last_names.length &&
+		const bool same = !names.failed && last_names.data &&
+				  names.length == last_names.length &&
 				  !memcmp(names.data, last_names.data, names.length);
 
 		if (same && now_ms() < due) {
