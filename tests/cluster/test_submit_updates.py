@@ -138,9 +138,10 @@ def test_seeing_the_job_leaves_slurmctlds_memory_sound(start_cluster, ordinary_u
     """The copy of a job comes from a private function of Slurm's, whose own destructor does not fit it."""
     valgrind = ["valgrind", "--leak-check=full", "--num-callers=30", "--log-file=valgrind.%p"]
     cluster = start_site(start_cluster, wrappers={"slurmctld": valgrind})
-    kinds = ["", "--export=NONE", "--array=0-3", "--prefer=ib --comment=x -w pod1 -x pod2", ": -N1"]
+    # Slurm 22.05 leaks each submission's preference, so this is one that gpupod does not replace.
+    kinds = ["", "--export=NONE", "--array=0-3", "--prefer=gpupod&ib --comment=x -w pod1 -x pod2", ": -N1 --gres=gpu:8"]
     jobs = [sbatch(cluster, f"--hold {ONE_NODE} {kind}".replace("gpu:2 :", "gpu:8 :"), check=True).stdout.strip() for kind in kinds]
-    jobs[-1] += "+0"
+    jobs[-1] = str(int(jobs[-1]) + 1)  # the second component
     cluster.spawn(f"salloc --hold {ONE_NODE} -J interactive true")
     jobs.append(wait_for(lambda: cluster.run("squeue -h -n interactive -o %A").stdout.strip(), "salloc's job"))
     for job in jobs:
@@ -153,4 +154,5 @@ def test_seeing_the_job_leaves_slurmctlds_memory_sound(start_cluster, ordinary_u
     assert "HEAP SUMMARY" in reports
     ours = [report for report in re.split(r"==\d+== \n", reports) if re.search(r"\bgp_|job_submit_gpupod", report)]
     # Threads that are still running when slurmctld exits hold their stacks.
-    assert not [report for report in ours if "possibly lost" not in report]
+    faults = [report for report in ours if "possibly lost" not in report]
+    assert not faults, "".join(faults)
