@@ -462,7 +462,9 @@ class Cluster:
 
     def start_controller(self) -> None:
         said = len(self.log()) if "slurmctld" in self.daemons else 0
-        self.start_daemon("slurmctld", [*self._wrappers.get("slurmctld", ()), "slurmctld", "-D"])
+        # From 24.11 slurmctld runs itself again, and under a wrapper finds itself only by a whole path.
+        slurmctld = shutil.which("slurmctld", path=SYSTEM_PATH)
+        self.start_daemon("slurmctld", [*self._wrappers.get("slurmctld", ()), slurmctld, "-D"])
         self._await(lambda: is_listening(self.port), "slurmctld")
         if self._job_submit and self._awaits_snapshot:
             self.await_snapshot(said)

@@ -246,7 +246,8 @@ static void slurms_own_quirks_cost_no_job(void **state)
 	(void)state;
 	start_plugin(SHARED_POD "nic_gres = nic\nnics_per_node = 8\n");
 	accepts(BOUND TWO_NODES "ntasks_per_node=2;tres_per_node=@gpu:8;cpus_per_tres=@gpu:4",
-		BOUND TWO_NODES "ntasks_per_node=2;cpus_per_task=16;tres_per_node=@gpu:8,@nic:8");
+		BOUND TWO_NODES
+		"ntasks_per_node=2;cpus_per_task=16;min_cpus=64;tres_per_node=@gpu:8,@nic:8");
 	accepts(BOUND "sockets_per_node=1;tres_per_job=@gpu:2;tres_per_socket=@gpu:1",
 		BOUND "max_nodes=1;sockets_per_node=1;tres_per_job=@gpu:2;tres_per_socket=@gpu:1");
 	accepts("prefer=ib*2;req_nodes=x[1-2];tres_per_node=@gpu:4",
