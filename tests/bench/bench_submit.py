@@ -3,6 +3,7 @@
 GPUPOD_BENCH_PARTS names some of decisions, snapshot, control and sbatch.
 """
 
+import contextlib
 import os
 import re
 import shutil
@@ -87,25 +88,27 @@ def compare_decisions(timed, counted):
     report("decision, mean", "instructions", lua=sums[2], gpupod=sums[3])
 
 
-def compare_pod_sizes(small, large):
+def compare_pod_sizes(timed, counted):
+    """Each is a pair: the large cluster and the small one."""
+    names = f"nodes_{LARGE}", f"nodes_{POD.count}"
     for name, options in {"reference": REFERENCE, "kept off": JOBS["kept off"], "with a node list": "-w pod[3-4] -G16"}.items():
-        rounds = [[decide(cluster, GPUPOD, options)[0] for cluster in (large, small)] for _ in range(15)]
-        medians = [statistics.median(side) for side in zip(*rounds)]
-        report(f"decision, {name}", "ns", **{f"nodes_{LARGE}": medians[0], f"nodes_{POD.count}": medians[1]})
+        rounds = [[decide(cluster, GPUPOD, options)[0] for cluster in timed] for _ in range(15)]
+        report(f"decision, {name}", "ns", **dict(zip(names, map(statistics.median, zip(*rounds)))))
+        report(f"decision, {name}", "instructions", **{size: each.instructions(GPUPOD, options) for size, each in zip(names, counted)})
 
 
 def measure_decisions():
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        shutil.copy(program("job_submit_decisions.so"), folder)
-        with timing_cluster(Cluster, folder) as timed:
-            await_snapshot(timed)
-            with timing_cluster(Counting, folder) as counted:
-                await_snapshot(counted)
-                compare_decisions(timed, counted)
-            with timing_cluster(Cluster, folder, LARGE) as large:
-                await_snapshot(large)
-                compare_pod_sizes(timed, large)
+    with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
+        shutil.copy(program("job_submit_decisions.so"), name)
+
+        def start(kind, nodes):
+            cluster = stack.enter_context(timing_cluster(kind, Path(name), nodes))
+            await_snapshot(cluster)
+            return cluster
+
+        timed, counted = start(Cluster, POD.count), start(Counting, POD.count)
+        compare_decisions(timed, counted)
+        compare_pod_sizes((start(Cluster, LARGE), timed), (start(Counting, LARGE), counted))
 
 
 def private_kilobytes(cluster):
@@ -121,14 +124,24 @@ def cpu_seconds(cluster):
 
 
 def measure_snapshot(seconds=60):
-    """slurmctld both asks and answers, so all that it uses beyond its idle twin is counted."""
-    with site(nodes=LARGE, job_submit=True) as ours, site(nodes=LARGE) as plain:
+    """slurmctld both asks and answers, so all that it uses beyond its idle twin is counted.
+
+    A second pair has glibc give back what has been freed, which leaves what is in use.
+    """
+    with contextlib.ExitStack() as stack:
+        ours, plain, ours_trimmed, plain_trimmed = (
+            stack.enter_context(site(nodes=LARGE, job_submit=job_submit, env=env))
+            for env in ({}, {"MALLOC_TRIM_THRESHOLD_": "131072"})
+            for job_submit in (True, False)
+        )
         time.sleep(10)
         before = [cpu_seconds(ours), cpu_seconds(plain)]
         time.sleep(seconds)
         used = [cpu_seconds(cluster) - start for cluster, start in zip((ours, plain), before)]
-        added = private_kilobytes(ours) - private_kilobytes(plain)
-    print(f"snapshot of {LARGE:,} nodes: {(used[0] - used[1]) / seconds:.2%} of a core, {added:,} kB between refreshes")
+        held = private_kilobytes(ours_trimmed) - private_kilobytes(plain_trimmed)
+        resident = private_kilobytes(ours) - private_kilobytes(plain)
+    print(f"snapshot of {LARGE:,} nodes: {(used[0] - used[1]) / seconds:.2%} of a core")
+    print(f"between refreshes: {held:,} kB in use, {resident:,} kB with what glibc keeps for reuse")
 
 
 def seconds_for(action):

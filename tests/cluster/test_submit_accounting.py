@@ -11,12 +11,7 @@ from harness.daemon import wait_for
 
 @pytest.fixture(scope="module")
 def cluster(start_module_cluster, ordinary_user):
-    try:
-        cluster = start_site(start_module_cluster, accounting="limits")
-    except RuntimeError as error:
-        if "mysql_query failed: 5027" in str(error):
-            pytest.skip("this Debian's MariaDB library allows slurmdbd no columns in a result")
-        raise
+    cluster = start_site(start_module_cluster, accounting="limits")
     for command in "add account lab", f"add user {USER.pw_name} account=lab":
         cluster.run(f"sacctmgr -i {command}", admin=True, check=True)
     wait_for(lambda: cluster.run("sbatch --test-only --wrap=true").returncode == 0, "slurmctld to hear of the user")

@@ -482,6 +482,8 @@ class Cluster:
         port = self._port()
         data = [f"--datadir={self.dir}/database", f"--user={OWNER.pw_name}"]
         self.run(["mariadb-install-db", "--no-defaults", *data], admin=True, check=True)
+        # Left to make it, slurmdbd connects twice with one handle, which MariaDB 11.8's library does not survive.
+        (self.dir / "database/slurm_acct_db").mkdir()
         listen = [f"--socket={self.dir}/mariadb.socket", "--bind-address=127.0.0.1", f"--port={port}"]
         self.start_daemon("mariadb", ["mariadbd", "--no-defaults", "--skip-grant-tables", *data, *listen])
         self._await(lambda: is_listening(port), "MariaDB")
