@@ -173,7 +173,8 @@ def make_settings(random: Random, groups: list[Nodes], cloud: bool) -> list[str]
         "SelectTypeParameters=" + ",".join([select, *some(random, 0.3, *extras)]),
         *memory_and_cpus(random, 1),
         *some(random, 0.4, "EnforcePartLimits=ALL", "EnforcePartLimits=ANY"),
-        *some(random, 0.2, "PrivateData=nodes,partitions,reservations"),
+        # scontrol 22.05 crashes as it shows a job's nodes to a user who may not see them.
+        *some(random, 0.2, "PrivateData=partitions,reservations" + ",nodes" * (slurm_release() > (22, 5))),
         *some(random, 0.15, "AllowSpecResourcesUsage=YES"),
         *POWER_SAVING * cloud,
     ]

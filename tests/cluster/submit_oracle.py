@@ -109,7 +109,12 @@ class Oracle:
     def __init__(self, site: Site, ours: Runner, twin: Runner) -> None:
         self.site, self.ours, self.twin = site, ours, twin
         self.counts = Counter()
+        self.tolerated = []  # in words: the cases that are counted, and are no faults
         self._pasted = set()
+
+    def _tolerate(self, kind: str, case: Case, *details: Outcome | str) -> None:
+        self.counts.update([kind])
+        self.tolerated.append("\n  ".join(map(str, [kind, case, *details])))
 
     def _rule_that_refuses(self, case: Case, words: list[str], component: Component) -> str | None:
         """For a component that the twin ran and that split no node."""
@@ -146,10 +151,12 @@ class Oracle:
         return by_luck or splits(self.site, twin)
 
     def _ran_against_its_terms(self, words: list[str], component: Component) -> bool:
-        """Slurm gave it fewer GPUs than it asked for, or more CPUs than its partition allows."""
+        """Slurm gave it fewer GPUs or CPUs than it asked for, or more CPUs than its partition allows."""
         shares, per_gpu = component.shares.values(), int(option(words, "--ntasks-per-gpu=") or 0)
         for_tasks = per_gpu and int(option(words, "-n") or 0) // per_gpu
         if sum(share.gpus for share in shares) < max(gpus_asked(words, component), for_tasks):
+            return True
+        if int(component.fields["NumCPUs"]) < cpus_asked(words, component):
             return True
         limit = re.search(r"MaxCPUsPerNode=(\d+)", self.site.limits[component.fields["Partition"]])
         return bool(limit and per_gpu) and any(share.cpus > int(limit[1]) for share in shares)
@@ -161,14 +168,14 @@ class Oracle:
             if unbound and "R7" not in named and self.twin.run(without(case, pod_nodes(self.site))).runs:
                 yield "lost, though other nodes run it"
             elif not named and len(case.components) == 1:
-                self.counts.update(split_on_twin_and_left_for_slurm_to_refuse=1)
+                self._tolerate("split_on_twin_and_left_for_slurm_to_refuse", case, ours, twin)
             return
         expected = [self._rule_that_refuses(case, *pair) for pair in zip(case.components, twin.runs[0])]
         self.counts.update(f"expected {rule}" for rule in expected if rule and named)
         # The name service need not list a group's members, so only Slurm knows that one bars the user.
         by_group = any("AllowGroups" in limits for limits in self.site.limits.values())
         if not named and by_group and all(rule in ("R3", "R3 or R5") for rule in expected):
-            self.counts.update(refusable_and_left_for_slurm_to_refuse=1)
+            self._tolerate("refusable_and_left_for_slurm_to_refuse", case, ours, twin)
         elif not named or not any(named[-1] in (rule or "") for rule in expected):
             yield f"lost, where the rules allow {expected}"
 
@@ -201,7 +208,7 @@ class Oracle:
         self.counts.update(compared=1, scripts_compared=bool(twin.seen), steps_compared="ranks" in twin.seen)
         less = [what for what in ("gpus", "cpus", "memory") if ours.total(what) < twin.total(what)]
         if less and self._lacks_only_a_surplus(case, ours, twin, less):
-            self.counts.update(less_only_by_slurms_surplus=1)
+            self._tolerate("less_only_by_slurms_surplus", case, ours, twin)
         else:
             yield from (f"less {what} than {twin}" for what in less)
         if twin.seen:
@@ -250,7 +257,7 @@ class Oracle:
         if " " not in case.updates[0] and not moved:
             yield from (f"an update was refused, though the job {why}" for why, holds in reasons.items() if holds)
 
-    def _judge_advice(self, ours: Outcome) -> Iterator[str]:
+    def _judge_advice(self, case: Case, ours: Outcome) -> Iterator[str]:
         for advice in set(re.findall(r"use: (.*)", ours.message)) - self._pasted:
             self._pasted.add(advice)
             self.counts.update(advice_tried=1)
@@ -259,8 +266,7 @@ class Oracle:
             if splits(self.site, pasted):
                 yield f"advice splits a node: {advice}: {pasted}"
             elif not pasted.runs and self._pod_runs_such_a_job(words):
-                self.counts.update(advice_in_vain=1)
-                print(f"advice in vain: {advice}: {pasted}", flush=True)
+                self._tolerate("advice_in_vain", case, advice, pasted)
 
     def _pod_runs_such_a_job(self, words: list[str]) -> bool:
         """On some sites the user can have no such nodes, none just now, or none from this host."""
@@ -276,7 +282,7 @@ class Oracle:
         elif twin.runs and not ours.runs:
             faults = [*self._judge_loss(case, ours, twin)]
             if faults and any(map(self._ran_against_its_terms, case.components, twin.runs[0])):
-                self.counts.update(lost_but_ran_on_twin_against_its_terms=1)
+                self._tolerate("lost_but_ran_on_twin_against_its_terms", case, ours, twin)
             else:
                 yield from faults
         elif twin.runs and not self._could_split(case, twin):
@@ -305,5 +311,5 @@ class Oracle:
             self.ours.settle(), self.twin.settle()
             ours, twin = self._run_on_both(case)
             faults = [*self._faults(case, ours, twin)]
-        faults += ["split"] * splits(self.site, ours) + [*self._judge_advice(ours)]
+        faults += ["split"] * splits(self.site, ours) + [*self._judge_advice(case, ours)]
         return ours, [f"{fault}\n  {case}\n  ours: {ours}\n  twin: {twin}" for fault in faults]

@@ -1,7 +1,7 @@
 """Generated submissions on generated sites: a real cluster with gpupod, beside a twin without it.
 
 GPUPOD_TEST_SITES sets how many sites, GPUPOD_TEST_SUBMISSIONS how many submissions in all, and GPUPOD_TEST_SEED the
-first site's seed. With -s it prints the faults as they come, and the counts.
+first site's seed. With -s it prints the faults and the tolerated cases as they come, and the counts.
 """
 
 import contextlib
@@ -70,8 +70,8 @@ def check_site(prefix, seed, size):
             outcome = oracle.ours.run(Case(case.components))
             oracle.counts.update(ran_among_other_jobs=bool(outcome.runs))
             faults += [f"split among other jobs\n  {case}\n  ours: {outcome}"] * splits(site, outcome)
-    if faults:
-        print(f"\nseed {seed}:\n{site}", *(f"FAULT {fault}" for fault in faults), sep="\n", flush=True)
+    if faults or oracle.tolerated:
+        print("\n".join([f"\nseed {seed}:\n{site}", *oracle.tolerated, *(f"FAULT {fault}" for fault in faults)]), flush=True)
     return oracle.counts, [f"seed {seed}: {fault}" for fault in faults]
 
 

@@ -46,7 +46,7 @@ def updated(cluster, options, changes, **how):
         ("-C gpupod --gres=gpu:2", "NumTasks=600", ([2], [])),
         ("-C gpupod --gres=gpu:2", "NumCPUs=600", ([2], [])),
         (WHOLE, "Gres=gpu:4", ([8, 8], [])),
-        ("-C gpupod -n4 --ntasks-per-gpu=2", GROW, ([2], [])),
+        ("-C gpupod -n2 --ntasks-per-gpu=2", GROW, ([1], [])),
         ("-N2 --gres=gpu:a100:2", "ExcNodeList=", ([], [2, 2])),
         ("-N2 --gres=gpu:a100:2", "ExcNodeList=pod[1-2],pod1,pod2", ([], [2, 2])),
         ("-N2 --gres=gpu:2 -p other", "Partition=gpu", ([], [2, 2])),
