@@ -13,9 +13,10 @@
 
 /*
  * These releases give a job with GPUs just the cores that its CPUs add up to, and then find no
- * room in them for tasks of an odd number of CPUs, unless it says --ntasks-per-core=1.
+ * room in them for tasks of an odd number of CPUs, or for CPUs per GPU with one thread to a core,
+ * unless it says --ntasks-per-core=1.
  */
-#define GP_SLURM_LOSES_ODD_TASKS                                                                   \
+#define GP_SLURM_UNDERCOUNTS_CORES                                                                 \
 	(SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(22, 5, 5) &&                                    \
 	 SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(23, 2, 3))
 

@@ -191,6 +191,12 @@ static uint64_t cpus_for_tasks(const struct gp_request *request, const struct sh
 	return MAX(shape->room.cpus, 1);
 }
 
+/* On one node, Slurm wants CPUs for all tasks all the same. */
+static bool overcommits(const struct gp_request *request, const struct shape *shape)
+{
+	return request->overcommit && shape->nodes > 1;
+}
+
 static void add_cpus_per_task(const struct gp_request *request, const struct shape *shape,
 			      uint64_t tasks_per_node, struct gp_text *text)
 {
@@ -201,7 +207,7 @@ static void add_cpus_per_task(const struct gp_request *request, const struct sha
 	const uint64_t most = MAX(shape->room.cpus / tasks_per_node / MAX(factor, 1), 1);
 	uint64_t cpus = request->cpus_per_task;
 
-	if (request->cpus_per_gpu || request->overcommit)
+	if (request->cpus_per_gpu || overcommits(request, shape))
 		return;
 	/* With GPUs per task, Slurm finds no node unless the tasks add up to --mincpus. */
 	if (request->gpus.per_task)
@@ -220,7 +226,9 @@ static void add_tasks(const struct gp_request *request, const struct shape *shap
 
 	if (!tasks)
 		return;
-	if (!request->overcommit)
+	if (overcommits(request, shape))
+		gp_text_put(text, " --overcommit");
+	else
 		tasks = MIN(tasks, shape->nodes * cpus_for_tasks(request, shape));
 	if (shape->even)
 		add_option(text, " --ntasks-per-node=", any_type, tasks / shape->nodes);

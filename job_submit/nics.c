@@ -42,8 +42,9 @@ static bool restate(const struct gp_request *request, uint64_t gpus, bool whole,
 {
 	struct gp_request job = gp_request_after(request, verdict);
 
-	/* Slurm holds every GRES to --ntasks-per-gpu: fewer NICs would allow fewer tasks. */
-	if (job.tasks_per_gpu && verdict->changes.nics < gpus) {
+	/* Slurm holds every GRES to --ntasks-per-gpu, so the NICs would set another count of tasks.
+	 */
+	if (job.tasks_per_gpu && verdict->changes.nics != gpus) {
 		if (!whole)
 			return false;
 		verdict->changes.tasks_per_node =

@@ -111,7 +111,11 @@ static uint32_t count_tasks(const struct gp_request *request, const struct gp_pa
 			       !request->threads_per_core && room->cpus_per_task > 1;
 	const uint32_t each =
 		own_cores ? roundup(room->cpus_per_task, node->cpus_per_core) : room->cpus_per_task;
-	uint32_t tasks = request->overcommit && room->cpus >= each ? UINT32_MAX : room->cpus / each;
+	/* Slurm wants CPUs for all tasks of a GPU job that is held to one node, overcommitted or
+	 * not. */
+	const bool overcommit =
+		request->overcommit && (request->max_nodes != 1 || !gp_request_has_gpus(request));
+	uint32_t tasks = overcommit && room->cpus >= each ? UINT32_MAX : room->cpus / each;
 
 	if (request->tasks_per_socket && !request->overcommit)
 		tasks = MIN(tasks, request->tasks_per_socket * node->sockets);
@@ -236,6 +240,19 @@ static bool suits(const struct gp_request *request, const struct gp_partition *p
 	       !exceeds_memory_limit(request, partition, room) && has_other_gres(request, node);
 }
 
+static bool needs_task_per_core(const struct gp_request *request,
+				const struct gp_partition *partition,
+				const struct gp_hardware *node, const struct gp_room *room)
+{
+	if (!GP_SLURM_UNDERCOUNTS_CORES || request->overcommit ||
+	    tasks_per_core(request, partition))
+		return false;
+	if (request->threads_per_core)
+		return request->threads_per_core == 1 && node->cpus_per_core > 1 &&
+		       room->cpus_per_gpu;
+	return room->cpus_per_task > 1 && room->cpus_per_task % node->cpus_per_core;
+}
+
 struct gp_room gp_room(const struct gp_request *request, const struct gp_partition *partition,
 		       const struct gp_hardware *node)
 {
@@ -256,9 +273,7 @@ struct gp_room gp_room(const struct gp_request *request, const struct gp_partiti
 	room.tasks = count_tasks(request, partition, node, &room);
 	room.gpus = count_gpus(request, node, &room);
 	room.suits = suits(request, partition, node, &room);
-	room.loses_odd_tasks = GP_SLURM_LOSES_ODD_TASKS && !request->overcommit &&
-			       !request->threads_per_core && !tasks_per_core(request, partition) &&
-			       room.cpus_per_task > 1 && room.cpus_per_task % node->cpus_per_core;
+	room.needs_task_per_core = needs_task_per_core(request, partition, node, &room);
 	if (!partition->counts_memory)
 		room.memory_per_cpu = 0;
 	return room;

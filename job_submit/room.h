@@ -14,10 +14,10 @@ struct gp_room {
 	uint32_t memory_per_cpu; /* MB; these two are 0 where Slurm does not count memory */
 	uint32_t memory_per_gpu;
 
-	uint32_t cpus;        /* that the job may use, and has memory for */
-	uint32_t tasks;       /* that fit in those */
-	uint32_t gpus;        /* of its type, for which there are CPUs, memory and whole tasks */
-	bool loses_odd_tasks; /* see GP_SLURM_LOSES_ODD_TASKS */
+	uint32_t cpus;  /* that the job may use, and has memory for */
+	uint32_t tasks; /* that fit in those */
+	uint32_t gpus;  /* of its type, for which there are CPUs, memory and whole tasks */
+	bool needs_task_per_core; /* see GP_SLURM_UNDERCOUNTS_CORES */
 };
 
 /* With no `partition`, there is no default and no limit. */

@@ -137,15 +137,15 @@ void gp_check_task_layout(const struct gp_request *request, struct gp_verdict *v
 	verdict->notes |= gp_bit(GP_NOTE_UNEVEN_TASKS);
 }
 
-/* For a job that may no longer spread: see GP_SLURM_LOSES_ODD_TASKS. */
-static void keep_odd_tasks(struct gp_request *job, struct gp_verdict *verdict)
+/* For a job that may no longer spread: see GP_SLURM_UNDERCOUNTS_CORES. */
+static void keep_enough_cores(struct gp_request *job, struct gp_verdict *verdict)
 {
 	const struct gp_fit *const fit = &verdict->fit;
 	struct gp_changes *const changes = &verdict->changes;
 
-	if (!GP_SLURM_LOSES_ODD_TASKS || !verdict->pod ||
+	if (!GP_SLURM_UNDERCOUNTS_CORES || !verdict->pod ||
 	    !(changes->max_nodes || changes->all_gpus || changes->cpus_per_task) ||
-	    !gp_room(job, fit->partition, fit->node).loses_odd_tasks)
+	    !gp_room(job, fit->partition, fit->node).needs_task_per_core)
 		return;
 
 	/* Tasks that fill the node only by sharing cores must go on sharing them. */
@@ -183,7 +183,7 @@ void gp_close_verdict(const struct gp_request *request, gp_mask pods, struct gp_
 	keep_least_cpus(request, verdict);
 
 	struct gp_request job = gp_request_after(request, verdict);
-	keep_odd_tasks(&job, verdict);
+	keep_enough_cores(&job, verdict);
 	job.kept_off = verdict->changes.excluded = gp_nodes_at_risk(&job, pods);
 	verdict->outlook = gp_outlook(&job);
 }

@@ -88,7 +88,9 @@ def cpus_asked(words: list[str], component: Component) -> int:
     fields, gpus = component.fields, sum(share.gpus for share in component.shares.values())
     for_tasks = int(fields["NumTasks"].replace("N/A", "1")) * int(fields["CPUs/Task"].replace("N/A", "1"))
     for_nodes = int(fields["MinCPUsNode"]) * len(component.shares)
-    return max(for_tasks * ("--overcommit" not in words), for_nodes, gpus_in(fields.get("CpusPerTres")) * gpus)
+    # The record shows DefCpuPerGPU even where --ntasks-per-gpu has Slurm ignore it.
+    by_gpu = option(words, "--cpus-per-gpu=") or not option(words, "--ntasks-per-gpu=")
+    return max(for_tasks * ("--overcommit" not in words), for_nodes, gpus_in(fields.get("CpusPerTres")) * gpus * bool(by_gpu))
 
 
 def allows_several_nodes(case: Case, words: list[str], component: Component) -> bool:
@@ -127,6 +129,10 @@ class Oracle:
             return "R3 or R5"  # a preference or brackets led the twin's job off the pod
         if pod and several and (asked != sum(sizes) or set(sizes) != {pod.nodes.gpus}):
             return "R5"
+        # Slurm refuses an overcommitted job a node count of 1 unless all its tasks have CPUs.
+        if "--overcommit" in words and len(sizes) == 1 and not self.twin.run(Case([[*words, "-N1"]], site.cloud)).runs:
+            if pod or not self.twin.run(without(case, pod_nodes(site))).runs:
+                return "R3 or R8 for overcommit"
         if pod:
             return None
         if not option(words, "-C", "-w", "--reservation"):

@@ -69,6 +69,29 @@ def test_nic_gres_keeps_the_default_cpus_per_gpu(start, tasks):
     assert [share.cpus for share in cluster.allocation(job).values()] == [32, 32] and "nic" in cluster.job(job)["TresPerNode"]
 
 
+@pytest.mark.parametrize("nics", [4, 8, 16])
+def test_nic_gres_keeps_the_tasks_per_gpu(start, nics):
+    pod = dataclasses.replace(POD, other_gres=[f"nic:{nics}"], cores_per_socket=4)
+    cluster = start(nodes=[pod], gpupod_conf="[pod gpupod]\nnic_gres = nic\n")
+    job = cluster.submit("-C gpupod -N2 --gres=gpu:8 --ntasks-per-gpu=2", "echo $SLURM_TASKS_PER_NODE $GPUPOD_SUBMIT_NOTE")
+    output = cluster.output(job)
+    assert output.startswith("16(x2) ") and f"nic:{nics}" in output
+
+
+@pytest.mark.parametrize("default, own", [("DefCpuPerGPU=4", ""), ("DefCpuPerGPU=1", "--cpus-per-gpu=4")])
+def test_cpus_per_gpu_with_one_thread_to_a_core_cost_no_job(start, default, own):
+    cluster = start(default, gpupod_conf="[pod gpupod]\nexclusive = no\n")
+    for options, shares in {"-G3 -n3": [3], "--gres=gpu:3 -n3": [3], "-G16": [8, 8]}.items():
+        assert gpus(cluster, f"--threads-per-core=1 {own} {options}") == [("pod", share) for share in shares]
+
+
+def test_more_tasks_than_one_node_has_cpus_are_overcommitted_off_the_pod(start):
+    cluster = start(nodes=[POD, OTHER])
+    assert gpus(cluster, "--overcommit -n300 --gres=gpu:2") == [("other", 2)]
+    assert "rule R3" in refused(cluster, "-C gpupod --overcommit -n300 --gres=gpu:2")
+    assert gpus(cluster, "-C gpupod --overcommit -n600 -G16") == [("pod", 8)] * 2
+
+
 @pytest.mark.parametrize("options", ["--mincpus=12", "--mem=12000", "--mem=12000 -c2"])
 def test_a_job_that_is_held_to_one_node_keeps_its_least_cpus(start, options):
     assert held(start("MaxMemPerCPU=1000"), f"-G2 -n2 {options}")[0][2] >= 12
