@@ -175,7 +175,7 @@ static bool is_due(const struct gp_snapshot *snapshot, const struct gp_snapshot 
 	const size_t count = MAX(last->hidden_count, 1);
 	const size_t turn = (snapshot->hidden_count + count - last->next_hidden % count) % count;
 
-	return last->configured != snapshot->configured || turn < GP_HIDDEN_NODES_PER_SNAPSHOT;
+	return turn < GP_HIDDEN_NODES_PER_SNAPSHOT;
 }
 
 static bool add_hidden_node(struct gp_snapshot *snapshot, const struct gp_snapshot *last,
@@ -259,9 +259,22 @@ static bool add_nodes(struct gp_snapshot *snapshot, const struct replies *replie
 	return good;
 }
 
+static bool was_reconfigured_since(time_t time)
+{
+	slurm_conf_t *settings = NULL;
+
+	if (slurm_load_ctl_conf(time, &settings) != SLURM_SUCCESS)
+		return errno != SLURM_NO_CHANGE_IN_DATA;
+	if (settings)
+		slurm_free_ctl_conf(settings);
+	return true;
+}
+
 static bool fill(struct gp_snapshot *snapshot, const struct replies *replies,
 		 const struct gp_snapshot *last, struct gp_error *error)
 {
+	if (last && last->hidden_count && was_reconfigured_since(last->taken))
+		last = NULL;
 	gp_copy_settings(snapshot, replies->settings);
 	gp_copy_partitions(snapshot, replies->partitions, replies->settings);
 	gp_copy_reservations(snapshot, replies->reservations);

@@ -45,7 +45,7 @@ void gp_copy_settings(struct gp_snapshot *snapshot, const slurm_conf_t *settings
 		settings->enforce_part_limits != PARTITION_ENFORCE_NONE;
 	snapshot->enforces_every_partition = settings->enforce_part_limits == PARTITION_ENFORCE_ALL;
 	snapshot->explicit_gpus = has_explicit_gpus(pool);
-	snapshot->configured = settings->last_update;
+	snapshot->taken = settings->last_update;
 }
 
 /* Replaces `*value` if the list of job_defaults_t has one of that type. */

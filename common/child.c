@@ -9,8 +9,9 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "common/clock.h"
 
 /* How long a killed child is given to go, so that it leaves no zombie in the usual case. */
 #define DYING_MS 200
@@ -23,21 +24,13 @@ struct reply {
 	alignas(max_align_t) unsigned char result[];
 };
 
-static long long now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
-}
-
 /* Waits for the pipe to close, which happens when the child ends in any way. */
 static bool ended_within(int fd, unsigned limit_ms)
 {
-	const long long deadline = now_ms() + limit_ms;
+	const uint64_t deadline = gp_now_ms() + limit_ms;
 	struct pollfd watch = {.fd = fd, .events = POLLIN};
 
-	for (long long left = limit_ms; left > 0; left = deadline - now_ms()) {
+	for (int64_t left = limit_ms; left > 0; left = (int64_t)(deadline - gp_now_ms())) {
 		if (poll(&watch, 1, (int)left) > 0)
 			return true;
 	}

@@ -1,6 +1,6 @@
 # What slurmctld may load: configuration and plumbing, with no hwloc or verbs.
 base_sources = \
-	common/array.h \
+	common/array.h common/clock.h \
 	common/config.c common/config.h common/config_node.c \
 	common/error.c common/error.h \
 	common/file.c common/file.h \

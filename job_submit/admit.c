@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "common/clock.h"
 #include "job_submit/decide.h"
 #include "job_submit/log.h"
 #include "job_submit/message.h"
@@ -30,20 +31,27 @@ static int refuse(enum gp_refusal refusal, const char *detail, struct gp_text *t
 	return gp_refusal_code(refusal);
 }
 
+/* Such a field is not read, since a constraint is tried on every kind of node. */
+static int refuse_overlong(const struct gp_site *site, const char *field, struct gp_text *text)
+{
+	return site->enforced_pods ? refuse(GP_REFUSED_TOO_LONG, field, text) : SLURM_SUCCESS;
+}
+
 static bool is_exempt(const struct gp_site *site, uint32_t uid, const job_desc_msg_t *job)
 {
 	return gp_people_include(&site->exempt, uid,
 				 job && job->user_id == uid ? job->group_id : NO_GROUP);
 }
 
+/* A job's components come in one request, and so wait together. */
 static bool must_retry(struct gp_view *view, uint32_t uid, const job_desc_msg_t *job,
 		       bool heterogeneous)
 {
-	struct timespec now;
+	const uint64_t key = heterogeneous ? gp_retry_key(uid, NULL, NULL, NULL)
+					   : gp_retry_key(uid, job->partition, job->reservation,
+							  job->submit_line);
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return gp_must_retry(&view->retries, gp_retry_key(uid, job->partition, job->reservation),
-			     view->refreshes, now.tv_sec, heterogeneous);
+	return gp_must_retry(&view->retries, key, view->refreshes, gp_now_ms(), heterogeneous);
 }
 
 static int apply(const struct gp_request *request, const struct gp_verdict *verdict,
@@ -64,8 +72,9 @@ static int pass(const struct gp_request *request, const struct gp_verdict *verdi
 {
 	const struct gp_site *const site = request->site;
 
-	if (!site->enforced_pods || site->config->submit.mode == GP_MODE_AUDIT)
-		gp_log_submission(uid, request, &(struct gp_verdict){0}, GP_MODE_AUDIT);
+	if (!gp_log_submission(uid, request, verdict, GP_MODE_ENFORCE) &&
+	    (!site->enforced_pods || site->config->submit.mode == GP_MODE_AUDIT))
+		gp_log_submission(uid, request, verdict, GP_MODE_AUDIT);
 	return site->enforced_pods ? apply(request, verdict, job, text) : SLURM_SUCCESS;
 }
 
@@ -84,11 +93,14 @@ static int admit_unjudged(struct gp_view *view, const struct gp_request *request
 			view->bad_file.message);
 		return refuse(GP_REFUSED_BAD_FILE, view->bad_file.message, text);
 	}
-	if (could_split &&
-	    (!site->has_snapshot || must_retry(view, uid, job, request->heterogeneous)))
+	if (!could_split)
+		return pass(request, &(struct gp_verdict){0}, uid, job, text);
+	if (must_retry(view, uid, job, request->heterogeneous))
 		return refuse(GP_REFUSED_FOR_NOW, view->no_snapshot.message, text);
 
 	const struct gp_verdict verdict = gp_decide_unplaced(request, site->enforced_pods);
+	if (verdict.refusal != GP_ACCEPTED)
+		return refuse(verdict.refusal, view->no_snapshot.message, text);
 	return pass(request, &verdict, uid, job, text);
 }
 
@@ -124,9 +136,12 @@ static int judge(const struct gp_request *request, uint32_t uid, job_desc_msg_t 
 int gp_admit_job(struct gp_view *view, job_desc_msg_t *job, uint32_t uid, struct gp_text *text)
 {
 	const struct gp_site *const site = view->site;
+	const char *const overlong = gp_overlong_field(job);
 	struct gp_request request;
 	int result;
 
+	if (overlong)
+		return refuse_overlong(site, overlong, text);
 	if (!gp_request_read(job, site, &request))
 		result = out_of_memory(site, text);
 	else if (is_exempt(site, uid, job))
@@ -223,6 +238,10 @@ static int admit_update(const struct update *update, struct gp_text *text)
 int gp_admit_update(struct gp_view *view, job_desc_msg_t *change, void *record, uint32_t uid,
 		    struct gp_text *text)
 {
+	const char *const overlong = gp_overlong_field(change);
+
+	if (overlong)
+		return refuse_overlong(view->site, overlong, text);
 	/* The copy reads the job's files, so it is made only for an update that can matter. */
 	if (!gp_update_touches(change) || view->site->config->submit.updates == GP_UPDATES_ALLOW ||
 	    gp_is_operator(uid))

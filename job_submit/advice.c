@@ -19,6 +19,7 @@ struct shape {
 	uint64_t tasks; /* 0 if the job gives no number */
 	bool even;      /* the tasks are to be given per node too */
 	uint64_t gpus_per_task;
+	uint32_t memory_per_cpu; /* in place of the job's; 0 if that will do */
 };
 
 static uint64_t count_nodes(const struct gp_site *site, const struct gp_pod *pod,
@@ -111,6 +112,22 @@ static void count_tasks(const struct gp_request *request, const struct gp_verdic
 		shape->tasks = roundup(shape->tasks, shape->nodes);
 }
 
+/* Rather than leave out ranks for want of memory. */
+static void lower_memory_per_cpu(const struct gp_request *request, struct shape *shape)
+{
+	struct gp_request job = *request;
+
+	if (!shape->partition || shape->room.memory_per_gpu ||
+	    shape->room.cpus >= MAX(howmany(shape->tasks, shape->nodes), 1))
+		return;
+	job.gives_memory = true;
+	job.memory_per_cpu = gp_memory_for_all_cpus(shape->partition, shape->node);
+	if (job.memory_per_cpu && job.memory_per_cpu < shape->room.memory_per_cpu) {
+		shape->memory_per_cpu = job.memory_per_cpu;
+		shape->room = gp_room(&job, shape->partition, shape->node);
+	}
+}
+
 static struct shape shape_on(const struct gp_request *request, const struct gp_verdict *verdict,
 			     uint64_t nodes, uint64_t gpus_per_node)
 {
@@ -132,6 +149,7 @@ static struct shape shape_on(const struct gp_request *request, const struct gp_v
 	shape.nodes = MAX(shape.nodes, 1);
 	shape.gpus_per_node = shape.nodes == nodes ? gpus_per_node : shape.node->gpus;
 	count_tasks(request, verdict, &shape);
+	lower_memory_per_cpu(request, &shape);
 	return shape;
 }
 
@@ -248,6 +266,8 @@ static void add_lowered_shares(const struct shape *shape, struct gp_text *text)
 		add_option(text, " --cpus-per-gpu=", any_type, cpus_per_gpu);
 	if (memory_per_gpu)
 		add_option(text, " --mem-per-gpu=", any_type, memory_per_gpu);
+	if (shape->memory_per_cpu)
+		add_option(text, " --mem-per-cpu=", any_type, shape->memory_per_cpu);
 }
 
 static void add_options(const struct gp_request *request, const struct gp_verdict *verdict,
@@ -290,7 +310,7 @@ static bool keeps_everything(const struct gp_request *request, const struct shap
 	const uint32_t allowed =
 		shape->partition ? shape->partition->max_memory_per_node : UINT32_MAX;
 
-	return howmany(shape->tasks, shape->nodes) <= shape->room.tasks &&
+	return howmany(shape->tasks, shape->nodes) <= shape->room.tasks && !shape->memory_per_cpu &&
 	       !gp_lowered_cpus_per_gpu(&shape->room, shape->node) &&
 	       !gp_lowered_memory_per_gpu(&shape->room, shape->node) &&
 	       memory <= MIN(shape->node->memory, allowed) && !request->reach->required.count;

@@ -108,5 +108,10 @@ struct gp_verdict gp_decide(const struct gp_request *request, gp_mask pods)
 
 struct gp_verdict gp_decide_unplaced(const struct gp_request *request, gp_mask pods)
 {
-	return (struct gp_verdict){.changes.excluded = gp_nodes_at_risk(request, pods)};
+	if (request->site->has_snapshot)
+		return (struct gp_verdict){.changes.excluded = gp_nodes_at_risk(request, pods)};
+	if (gp_request_asks_for_several_nodes(request) || gp_request_may_spill(request))
+		return (struct gp_verdict){.refusal = GP_REFUSED_FOR_NOW};
+	return (struct gp_verdict){.rules = gp_bit(GP_RULE_HOLD_TO_ONE_NODE),
+				   .changes = {.min_nodes = 1, .max_nodes = 1}};
 }

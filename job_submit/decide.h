@@ -8,8 +8,9 @@
 struct gp_verdict gp_decide(const struct gp_request *request, gp_mask pods);
 
 /*
- * For a job whose partition or reservation the snapshot lacks. Slurm will refuse it, unless that
- * has only just been made, so it is merely kept off the nodes that it could then split.
+ * For a job that has waited for a refresh, and whose partition or reservation is still unknown.
+ * Slurm will refuse it, unless that has only just been made, so it is merely kept off the nodes
+ * that it could then split. With no snapshot at all, only a job that needs one node can be let in.
  */
 struct gp_verdict gp_decide_unplaced(const struct gp_request *request, gp_mask pods);
 

@@ -6,6 +6,8 @@
 #include "cluster/hostlist.h"
 
 #define BY_FEATURE "feature{"
+/* Each takes a pass over all nodes. Any others are taken to exclude nothing. */
+#define MOST_EXCLUDED_FEATURES GP_MAX_PODS
 
 struct search {
 	const struct gp_site *site;
@@ -166,6 +168,7 @@ static struct gp_node_list read_list(const char *text, const struct gp_snapshot 
 				     bool knows_features, gp_mask *nodes)
 {
 	struct gp_node_list list = {0};
+	unsigned features = 0;
 
 	if (!text || !*text)
 		return list;
@@ -177,7 +180,8 @@ static struct gp_node_list read_list(const char *text, const struct gp_snapshot 
 		const size_t index = node ? (size_t)(node - snapshot->nodes) : 0;
 
 		if (knows_features && !strncmp(name, BY_FEATURE, strlen(BY_FEATURE))) {
-			mark_by_feature(snapshot, name, nodes);
+			if (features++ < MOST_EXCLUDED_FEATURES)
+				mark_by_feature(snapshot, name, nodes);
 			continue;
 		}
 		list.written++;

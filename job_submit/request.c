@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#define LONGEST_FIELD 1024
+
 /* Slurm marks what is unset with NO_VAL and INFINITE, the two highest values of each width. */
 static uint32_t given16(uint16_t value)
 {
@@ -180,6 +182,24 @@ void gp_request_place(struct gp_request *request, const struct gp_partition *con
 	request->min_nodes = request->max_nodes && request->max_nodes < least
 				     ? request->asked_nodes
 				     : MAX(request->asked_nodes, least);
+}
+
+const char *gp_overlong_field(const job_desc_msg_t *job)
+{
+	const struct {
+		const char *name, *text;
+	} fields[] = {
+		{"constraint", job->features},          {"preference", job->prefer},
+		{"list of partitions", job->partition}, {"list of reservations", job->reservation},
+		{"list of GRES", job->tres_per_job},    {"list of GRES", job->tres_per_node},
+		{"list of GRES", job->tres_per_socket}, {"list of GRES", job->tres_per_task},
+	};
+
+	for (size_t i = 0; i < GP_LENGTH(fields); i++) {
+		if (fields[i].text && strnlen(fields[i].text, LONGEST_FIELD + 1) > LONGEST_FIELD)
+			return fields[i].name;
+	}
+	return NULL;
 }
 
 bool gp_request_read(const job_desc_msg_t *job, const struct gp_site *site,

@@ -88,6 +88,9 @@ struct gp_request {
 	uint32_t nics;
 };
 
+/* Names a field of a job or an update that Slurm will find too long, after the hook. Or NULL. */
+const char *gp_overlong_field(const job_desc_msg_t *job);
+
 /* Returns false if memory ran out. Pass the request to gp_request_free() whatever the result. */
 bool gp_request_read(const job_desc_msg_t *job, const struct gp_site *site,
 		     struct gp_request *request);

@@ -1,9 +1,14 @@
 #include "job_submit/retry.h"
 
+#include <sys/param.h>
+
 #include "common/array.h"
 
-#define LONGEST_WAIT_SECONDS 20
-#define MEMORY_SECONDS 300
+#define LONGEST_WAIT_MS 20000
+#define MEMORY_MS 60000
+/* Slurm's clients sleep for at least a second before they try again. */
+#define SAME_TRY_MS 900
+#define SAME_REQUEST_MS 100
 
 /* FNV-1a */
 static uint64_t mix(uint64_t hash, const char *text)
@@ -13,9 +18,10 @@ static uint64_t mix(uint64_t hash, const char *text)
 	return hash * 0x100000001b3;
 }
 
-uint64_t gp_retry_key(uint32_t uid, const char *partitions, const char *reservations)
+uint64_t gp_retry_key(uint32_t uid, const char *partitions, const char *reservations,
+		      const char *command)
 {
-	return mix(mix(0xcbf29ce484222325 ^ uid, partitions), reservations);
+	return mix(mix(mix(0xcbf29ce484222325 ^ uid, partitions), reservations), command);
 }
 
 static struct gp_wait *find(struct gp_retries *retries, uint64_t key)
@@ -31,19 +37,23 @@ static struct gp_wait *find(struct gp_retries *retries, uint64_t key)
 }
 
 bool gp_must_retry(struct gp_retries *retries, uint64_t key, struct gp_refreshes refreshes,
-		   time_t now, bool heterogeneous)
+		   uint64_t now_ms, bool heterogeneous)
 {
 	struct gp_wait *const wait = find(retries, key);
+	const uint64_t waited = now_ms - wait->since_ms;
 
-	if (wait->jobs == 0 || now - wait->since > MEMORY_SECONDS) {
-		*wait = (struct gp_wait){key, refreshes.begun + 1, now, 1};
+	if (wait->jobs == 0 || now_ms >= wait->forgotten_ms) {
+		*wait = (struct gp_wait){key, refreshes.begun + 1, now_ms, now_ms + MEMORY_MS, 1};
 		return true;
 	}
-	if (refreshes.ended < wait->refresh && now - wait->since < LONGEST_WAIT_SECONDS) {
-		wait->jobs++;
+	if (refreshes.ended < wait->refresh && waited < LONGEST_WAIT_MS) {
+		/* A job counted twice would let a later one pass with no refresh of its own. */
+		wait->jobs += waited < SAME_TRY_MS;
 		return true;
 	}
-	/* Each component of one job passes here. */
-	wait->jobs -= !heterogeneous;
+	if (heterogeneous) /* its other components follow at once */
+		wait->forgotten_ms = MIN(wait->forgotten_ms, now_ms + SAME_REQUEST_MS);
+	else
+		wait->jobs--;
 	return false;
 }

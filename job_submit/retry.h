@@ -5,7 +5,6 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <time.h>
 
 /* How often Slurm has been asked for a snapshot, with success or not. */
 struct gp_refreshes {
@@ -18,20 +17,22 @@ struct gp_retries {
 	struct gp_wait {
 		uint64_t key;
 		uint64_t refresh; /* the one that it waits for */
-		time_t since;
+		uint64_t since_ms;
+		uint64_t forgotten_ms;
 		uint32_t jobs; /* told to retry, and not back yet */
 	} waits[256];
 	unsigned next;
 };
 
-/* Tells one user's wait for some names from another. The names may be NULL. */
-uint64_t gp_retry_key(uint32_t uid, const char *partitions, const char *reservations);
+/* Tells one wait from another. The strings may be NULL. */
+uint64_t gp_retry_key(uint32_t uid, const char *partitions, const char *reservations,
+		      const char *command);
 
 /*
  * Whether the job must come again. It need not, once a refresh that began after its first try has
  * ended, or has taken too long. The caller asks for that refresh.
  */
 bool gp_must_retry(struct gp_retries *retries, uint64_t key, struct gp_refreshes refreshes,
-		   time_t now, bool heterogeneous);
+		   uint64_t now_ms, bool heterogeneous);
 
 #endif

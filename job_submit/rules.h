@@ -61,6 +61,8 @@ enum gp_rule {
 	ROW(GP_REFUSED_UPDATE_UNSEEN, GP_RULE_SAFE_UPDATES, ESLURM_ACCESS_DENIED, \
 	    "This update changes the job's {detail}, which could leave a multi-node job with part of a pod node (rule {rule}).\n" \
 	    "Cancel the job and submit it again. To resize it or change its partition, name all GPUs of a node in the same update.") \
+	ROW(GP_REFUSED_TOO_LONG, GP_RULE_NONE, ESLURM_PATHNAME_TOO_LONG, \
+	    "This job's {detail} is longer than Slurm's limit of 1,024 bytes.") \
 	ROW(GP_REFUSED_BAD_FILE, GP_RULE_NONE, ESLURM_ACCESS_DENIED, \
 	    "Jobs with GPUs that could span nodes are refused until an administrator mends the configuration: {detail}") \
 	ROW(GP_REFUSED_FOR_NOW, GP_RULE_NONE, EAGAIN, \

@@ -10,6 +10,7 @@
 #include "cluster/ask.h"
 #include "cluster/policy.h"
 #include "cluster/slurm_abi.h"
+#include "common/clock.h"
 #include "job_submit/config_file.h"
 #include "job_submit/site_log.h"
 
@@ -106,14 +107,6 @@ static bool publish(struct gp_watch *watch, struct parts fresh)
 	return site != NULL;
 }
 
-static uint64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
 /* Sleeps until then, or until `*flag`, if there is one, is set. Returns false if it is to stop. */
 static bool sleep_until(struct gp_watch *watch, uint64_t ms, const bool *flag)
 {
@@ -168,7 +161,7 @@ static void *follow_file(void *context)
 {
 	struct gp_watch *const watch = context;
 
-	while (sleep_until(watch, now_ms() + GP_CONFIG_POLL_MS, NULL)) {
+	while (sleep_until(watch, gp_now_ms() + GP_CONFIG_POLL_MS, NULL)) {
 		if (gp_config_file_poll(&watch->file))
 			read_file(watch);
 	}
@@ -221,7 +214,7 @@ static bool is_refresh_wanted(struct gp_watch *watch)
 static bool await_controller(struct gp_watch *watch)
 {
 	for (uint64_t pause = FIRST_PING_MS;; pause = MIN(pause + pause / 4, FAILED_SNAPSHOT_MS)) {
-		if (!sleep_until(watch, now_ms() + pause, &watch->view.refresh_wanted))
+		if (!sleep_until(watch, gp_now_ms() + pause, &watch->view.refresh_wanted))
 			return false;
 		if (is_refresh_wanted(watch) || slurm_ping(0) == SLURM_SUCCESS)
 			return true;
@@ -233,9 +226,9 @@ static void *follow_slurm(void *context)
 	struct gp_watch *const watch = context;
 
 	for (bool goes_on = await_controller(watch); goes_on;) {
-		const uint64_t start = now_ms();
+		const uint64_t start = gp_now_ms();
 		const bool good = take_snapshot(watch);
-		const uint64_t end = now_ms();
+		const uint64_t end = gp_now_ms();
 
 		goes_on = sleep_until(watch,
 				      end + MIN((end - start) * REST_PER_REFRESH, LONGEST_REST_MS),
@@ -284,7 +277,7 @@ static void *follow_names(void *context)
 				  names.length == last_names.length &&
 				  !memcmp(names.data, last_names.data, names.length);
 
-		if (same && now_ms() < due) {
+		if (same && gp_now_ms() < due) {
 			gp_text_free(&names);
 			continue;
 		}
@@ -304,7 +297,8 @@ static void *follow_names(void *context)
 			last_names = names;
 		else
 			gp_text_free(&names);
-		due = now_ms() + (good && !unanswered.length ? IDENTITIES_MS : IDENTITIES_MS / 6);
+		due = gp_now_ms() +
+		      (good && !unanswered.length ? IDENTITIES_MS : IDENTITIES_MS / 6);
 	}
 	gp_text_free(&last_names);
 	gp_text_free(&unanswered);

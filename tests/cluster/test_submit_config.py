@@ -4,6 +4,7 @@ import grp
 import itertools
 import re
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -154,6 +155,14 @@ def test_before_the_first_snapshot_only_gpu_jobs_that_could_span_nodes_retry(sta
     assert "retrying" in waiting.stderr.readline()
     (cluster.dir / "stall-nodes").unlink()
     assert "rule R5" in waiting.stderr.read()
+
+
+def test_if_the_first_snapshot_cannot_be_had_a_job_that_needs_one_node_still_runs(start_pod, stalling):
+    cluster = start_pod(wrappers=stalling, files={"fail-nodes": ""}, awaits_snapshot=False)
+    assert gpus_held(cluster, accepted(cluster, "--gres=gpu:2")[0]) == ([2], [])
+    for _ in range(3):
+        assert "must wait" in sbatch(cluster, f"--test-only {PARTIAL}").stderr
+        time.sleep(0.1)
 
 
 @pytest.mark.skipif(slurm_release() >= (23, 11), reason="from Slurm 23.11 a reconfiguration starts slurmctld afresh")

@@ -3,10 +3,11 @@
 import dataclasses
 import re
 import shutil
+import time
 
 import pytest
 
-from cluster.submit_support import POWER_SAVING, SCHEDULING, accepted, refresh, refused, sbatch
+from cluster.submit_support import POWER_SAVING, SCHEDULING, accepted, advice, refresh, refused, sbatch
 from harness.cluster import Nodes, slurm_release
 from harness.daemon import wait_for
 
@@ -44,6 +45,14 @@ def test_memory_per_cpu_follows_the_cpus_that_slurm_adds(start):
     cluster = start("DefCpuPerGPU=8")
     for more in "", "--ntasks-per-node=8 --ntasks-per-core=1":
         assert held(cluster, f"-C gpupod -N2 --gres=gpu:8 --mem-per-cpu=3000 {more}") == [("pod", 8, 256, 768_000)] * 2
+
+
+def test_advice_lowers_the_memory_per_cpu_that_would_leave_a_gpu_without_its_task(start):
+    cluster = start()
+    options = "-C gpupod -N2 --gpus-per-task=1 --ntasks-per-node=2 --mem-per-cpu=400G"
+    advised = advice(refused(cluster, options))
+    assert "--ntasks-per-node=8" in advised
+    assert gpus(cluster, f"{options} {advised}") == [("pod", 8)] * 2
 
 
 def test_a_default_memory_that_all_cores_cannot_have_gives_way_unless_a_step_would_lose_by_it(start):
@@ -264,6 +273,22 @@ def test_cloud_nodes_that_are_powered_down_need_no_file(start):
     assert held(cluster, "-G16") == [("pod", 8, 256, 25_600)] * 2
 
 
+@pytest.mark.skipif(slurm_release() > (22, 5), reason="only Slurm 22.05 hides powered-down nodes")
+def test_a_refresh_asks_for_100_hidden_nodes_and_for_all_after_a_reconfiguration(start):
+    cluster = start(*POWER_SAVING, "NodeName=cloud[1-350] State=CLOUD NodeAddr=127.0.0.1")
+
+    def nodes_asked_for():
+        refresh(cluster)
+        return int(re.search(r"REQUEST_NODE_INFO_SINGLE .* count:(\d+)", cluster.run("sdiag", admin=True).stdout)[1])
+
+    # The first snapshot may be of the very second in which slurm.conf was read.
+    time.sleep(1)
+    refresh(cluster)
+    first, second = nodes_asked_for(), nodes_asked_for()
+    cluster.run("scontrol reconfigure", admin=True, check=True)
+    assert 100 <= second - first < 350 <= nodes_asked_for() - second
+
+
 @pytest.mark.skipif(not shutil.which("scrontab"), reason="this Slurm was packaged without scrontab")
 def test_an_entry_of_scrontab_is_not_heterogeneous(start):
     cluster = start("ScronParameters=enable")
@@ -297,6 +322,9 @@ def test_a_new_partition_counts_at_once_and_slurm_refuses_an_unknown_one(start):
         answer = sbatch(cluster, f"-p new {options}").stderr
         assert "invalid partition" in answer and "gpupod: " not in answer
         assert ("retrying" in answer) == ("-N2 --gres" in options)
+    # This one never comes back for its answer.
+    sbatch(cluster, "--test-only -p new -G16")
+    refresh(cluster)
     cluster.run("scontrol create PartitionName=new Nodes=pod[1-3]", admin=True, check=True)
-    assert "rule R8" in refused(cluster, "-p new -N2 --gres=gpu:2")
     assert gpus(cluster, "-p new -G16") == [("pod", 8)] * 2
+    assert "rule R8" in refused(cluster, "-p new -N2 --gres=gpu:2")

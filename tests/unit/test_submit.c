@@ -344,22 +344,53 @@ static void an_audit_never_has_a_job_wait(void **state)
 	accepts("partition=new;" TWO_NODES "tres_per_node=@gpu:4", UNCHANGED);
 }
 
-static void a_job_retries_until_a_refresh_that_began_after_it(void **state)
+static bool retries_at(uint32_t uid, uint64_t begun, uint64_t ended, uint64_t ms,
+		       bool heterogeneous)
 {
 	static struct gp_retries retries;
-	const uint64_t key = gp_retry_key(1, "new", NULL);
+
+	return gp_must_retry(&retries, gp_retry_key(uid, "new", NULL, "sbatch job.sh"),
+			     (struct gp_refreshes){begun, ended}, ms, heterogeneous);
+}
+
+static void a_job_retries_until_a_refresh_that_began_after_it(void **state)
+{
+	(void)state;
+	assert_true(retries_at(1, 5, 4, 1000, false));
+	assert_true(retries_at(1, 6, 5, 2000, false));
+	assert_true(retries_at(2, 6, 6, 4000, false));
+	assert_false(retries_at(1, 6, 6, 4000, false));
+	/* The partition may have been made since, so the next job needs a refresh of its own. */
+	assert_true(retries_at(1, 6, 6, 4001, false));
+	assert_false(retries_at(1, 7, 6, 30000, false));
+}
+
+static void jobs_that_come_together_share_a_refresh(void **state)
+{
+	(void)state;
+	assert_true(retries_at(3, 5, 5, 1000, false));
+	assert_true(retries_at(3, 6, 5, 1010, false));
+	assert_false(retries_at(3, 6, 6, 2000, false));
+	assert_false(retries_at(3, 6, 6, 2010, false));
+	assert_true(retries_at(3, 6, 6, 2020, false));
+
+	assert_true(retries_at(4, 5, 5, 1000, true));
+	assert_false(retries_at(4, 6, 6, 2000, true));
+	assert_false(retries_at(4, 6, 6, 2001, true));
+	assert_true(retries_at(4, 6, 6, 2500, true));
+}
+
+static void fields_past_slurms_limit_are_not_read(void **state)
+{
+	char job[1100] = "features=";
 
 	(void)state;
-	assert_true(gp_must_retry(&retries, key, (struct gp_refreshes){5, 4}, 100, false));
-	assert_true(gp_must_retry(&retries, key, (struct gp_refreshes){6, 5}, 101, false));
-	assert_false(gp_must_retry(&retries, key, (struct gp_refreshes){6, 6}, 102, false));
-	assert_true(gp_must_retry(&retries, gp_retry_key(2, "new", NULL),
-				  (struct gp_refreshes){6, 6}, 102, false));
-	assert_false(gp_must_retry(&retries, key, (struct gp_refreshes){6, 6}, 102, false));
-	/* The partition may have been made since, so the next job waits for a refresh of its own.
-	 */
-	assert_true(gp_must_retry(&retries, key, (struct gp_refreshes){6, 6}, 103, false));
-	assert_false(gp_must_retry(&retries, key, (struct gp_refreshes){7, 6}, 200, false));
+	memset(job + strlen(job), 'a', 1025);
+	start_plugin(POD_CONF);
+	refuses(job, "constraint is longer");
+	assert_int_equal(update(job).result, ESLURM_PATHNAME_TOO_LONG);
+	job[strlen(job) - 1] = '\0';
+	assert_int_equal(submit(job).result, SLURM_SUCCESS);
 }
 
 static void hidden_nodes_are_asked_for_by_name(void **state)
@@ -463,6 +494,8 @@ int main(void)
 		cmocka_unit_test(gres_items_are_read_as_slurm_reads_them),
 		cmocka_unit_test(constraints_imply_a_pod_by_slurms_grammar),
 		cmocka_unit_test(a_job_retries_until_a_refresh_that_began_after_it),
+		cmocka_unit_test(jobs_that_come_together_share_a_refresh),
+		cmocka_unit_test_teardown(fields_past_slurms_limit_are_not_read, unload),
 		cmocka_unit_test(hidden_nodes_are_asked_for_by_name),
 		cmocka_unit_test(a_nodes_gres_are_read_as_slurm_shows_them),
 		cmocka_unit_test(a_script_shows_some_of_its_steps),
