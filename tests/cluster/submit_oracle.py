@@ -173,7 +173,8 @@ class Oracle:
             unbound = not any(bound_pod(self.site, words) for words in case.components)
             if unbound and "R7" not in named and self.twin.run(without(case, pod_nodes(self.site))).runs:
                 yield "lost, though other nodes run it"
-            elif not named and len(case.components) == 1:
+            # A job that only --immediate keeps from waiting for its nodes is not refused.
+            elif not named and len(case.components) == 1 and "drained or reserved" not in ours.message:
                 self._tolerate("split_on_twin_and_left_for_slurm_to_refuse", case, ours, twin)
             return
         expected = [self._rule_that_refuses(case, *pair) for pair in zip(case.components, twin.runs[0])]

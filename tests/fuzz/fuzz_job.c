@@ -1,5 +1,6 @@
 /* Job descriptions, with their GRES strings, constraints and host lists: see tests/unit/jobs.h. */
 #include <assert.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,7 +41,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!has_vast_host_list(job)) {
 		const struct outcome outcome = submit(job);
 
-		assert(outcome.result == SLURM_SUCCESS || outcome.message[0]);
+		/* For a retry, Slurm's commands have words of their own. */
+		assert(outcome.result == SLURM_SUCCESS || outcome.result == EAGAIN ||
+		       outcome.message[0]);
 		/* Nothing that a user wrote starts a line of its own. */
 		for (const char *end = outcome.message; (end = strchr(end, '\n')); end++)
 			assert(strncmp(end + 1, "gpupod: ", strnlen(end + 1, 8)) == 0);
