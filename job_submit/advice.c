@@ -112,17 +112,24 @@ static void count_tasks(const struct gp_request *request, const struct gp_verdic
 		shape->tasks = roundup(shape->tasks, shape->nodes);
 }
 
-/* Rather than leave out ranks for want of memory. */
-static void lower_memory_per_cpu(const struct gp_request *request, struct shape *shape)
+/* A default memory per CPU gives way to any CPUs that the job needs, and its own to its ranks. */
+static void find_room(const struct gp_request *request, struct shape *shape)
 {
 	struct gp_request job = *request;
+	const struct gp_room *const room = &shape->room;
 
-	if (!shape->partition || shape->room.memory_per_gpu ||
-	    shape->room.cpus >= MAX(howmany(shape->tasks, shape->nodes), 1))
+	job.gpus_per_node = shape->gpus_per_node;
+	shape->room = gp_room(&job, shape->partition, shape->node);
+
+	const uint64_t ranks = MAX(howmany(shape->tasks, shape->nodes), 1);
+	const uint64_t cpus =
+		MAX(ranks * room->cpus_per_task, room->cpus_per_gpu * shape->gpus_per_node);
+	if (!shape->partition || room->memory_per_gpu ||
+	    room->cpus >= (request->gives_memory ? ranks : cpus))
 		return;
 	job.gives_memory = true;
 	job.memory_per_cpu = gp_memory_for_all_cpus(shape->partition, shape->node);
-	if (job.memory_per_cpu && job.memory_per_cpu < shape->room.memory_per_cpu) {
+	if (job.memory_per_cpu && job.memory_per_cpu < room->memory_per_cpu) {
 		shape->memory_per_cpu = job.memory_per_cpu;
 		shape->room = gp_room(&job, shape->partition, shape->node);
 	}
@@ -141,15 +148,12 @@ static struct shape shape_on(const struct gp_request *request, const struct gp_v
 	};
 
 	choose_partition(request, pod, nodes, &shape);
-	shape.room = shape.partition == verdict->fit.partition && shape.node == verdict->fit.node
-			     ? verdict->fit.room
-			     : gp_room(request, shape.partition, shape.node);
 	shape.nodes =
 		MAX(MIN(nodes, shape.most_nodes), shape.partition ? shape.partition->min_nodes : 1);
 	shape.nodes = MAX(shape.nodes, 1);
 	shape.gpus_per_node = shape.nodes == nodes ? gpus_per_node : shape.node->gpus;
 	count_tasks(request, verdict, &shape);
-	lower_memory_per_cpu(request, &shape);
+	find_room(request, &shape);
 	return shape;
 }
 

@@ -55,6 +55,12 @@ def test_advice_lowers_the_memory_per_cpu_that_would_leave_a_gpu_without_its_tas
     assert gpus(cluster, f"{options} {advised}") == [("pod", 8)] * 2
 
 
+@pytest.mark.parametrize("options", ["-N2", "-N2 --gres=gpu:2", "-N2 --gres=gpu:2 -n512 -c16"])
+def test_advice_runs_where_the_sites_defaults_overfill_a_node(start, options):
+    cluster = start("DefMemPerCPU=20000", "DefCpuPerGPU=8", gpupod_conf="[pod gpupod]\nexclusive = no\n")
+    assert gpus(cluster, advice(refused(cluster, f"-C gpupod {options}"))) == [("pod", 8)] * 2
+
+
 def test_a_default_memory_that_all_cores_cannot_have_gives_way_unless_a_step_would_lose_by_it(start):
     cluster = start("DefMemPerCPU=4096")
     assert held(cluster, REFERENCE) == [("pod", 8, 256, 256 * 3906)] * 2
