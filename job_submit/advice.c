@@ -229,7 +229,9 @@ static void add_cpus_per_task(const struct gp_request *request, const struct sha
 	const uint64_t most = MAX(shape->room.cpus / tasks_per_node / MAX(factor, 1), 1);
 	uint64_t cpus = request->cpus_per_task;
 
-	if (request->cpus_per_gpu || overcommits(request, shape))
+	/* Slurm takes no CPUs per task beside those per GPU. */
+	if (request->cpus_per_gpu || gp_lowered_cpus_per_gpu(&shape->room, shape->node) ||
+	    overcommits(request, shape))
 		return;
 	/* With GPUs per task, Slurm finds no node unless the tasks add up to --mincpus. */
 	if (request->gpus.per_task)

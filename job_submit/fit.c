@@ -57,8 +57,9 @@ static bool overfills(const struct gp_request *request, uint64_t gpus)
 		return true;
 	if (request->max_nodes && request->total_gpus > request->max_nodes * gpus)
 		return true;
-	/* Every node has a task. */
-	return request->tasks && request->total_gpus > request->tasks * gpus;
+	/* Every node has a task. With tasks per node, Slurm counts them anew for more nodes. */
+	return request->tasks && !request->tasks_per_node &&
+	       request->total_gpus > request->tasks * gpus;
 }
 
 static enum gp_fill fill(const struct gp_request *request, uint64_t gpus, uint64_t nodes)

@@ -9,6 +9,10 @@ static uint32_t tasks_on_each_node(const struct gp_request *job, const struct gp
 		return fit->node->gpus / job->gpus.per_task;
 	if (job->tasks_per_node)
 		return job->tasks_per_node;
+	if (job->tasks_per_gpu)
+		return job->tasks_per_gpu * fit->node->gpus;
+	if (job->max_nodes == 1)
+		return job->tasks;
 	return job->tasks == fit->nodes ? 1 : 0;
 }
 
@@ -42,6 +46,9 @@ static bool restate(const struct gp_request *request, uint64_t gpus, bool whole,
 {
 	struct gp_request job = gp_request_after(request, verdict);
 
+	/* A node that MinNodes adds has no task to count its CPUs by. */
+	if (request->tasks && request->tasks < request->min_nodes)
+		return false;
 	/* Slurm holds every GRES to --ntasks-per-gpu, so the NICs would set another count of tasks.
 	 */
 	if (job.tasks_per_gpu && verdict->changes.nics != gpus) {

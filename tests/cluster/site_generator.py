@@ -2,6 +2,7 @@
 
 import dataclasses
 import grp
+import re
 from dataclasses import dataclass, field
 from random import Random
 
@@ -215,7 +216,9 @@ def generate_site(random: Random) -> Site:
     if cloud:
 
         def powered_down(nodes):
-            return nodes and dataclasses.replace(nodes, slurmd=False, settings=f"{nodes.settings} State=CLOUD")
+            # Until a slurmd has said which cores are specialized, Slurm 22.05 gives those away too.
+            settings = nodes and re.sub(r"CoreSpecCount=\d+", "", nodes.settings)
+            return nodes and dataclasses.replace(nodes, slurmd=False, settings=f"{settings} State=CLOUD")
 
         others = [*map(powered_down, others)]
         for pod in pods:

@@ -82,8 +82,11 @@ class Runner:
         cluster.write("steps.sh", REPORT + STEPS + 'scontrol -d -o show job "$SLURM_JOB_ID"\n', 0o755)
 
     def run(self, case: Case) -> Outcome:
-        outcome = self._submit(case) if case.batch else self._allocate(case)
-        self.cluster.check_daemons()
+        try:
+            outcome = self._submit(case) if case.batch else self._allocate(case)
+            self.cluster.check_daemons()
+        except (RuntimeError, TimeoutError) as error:
+            raise RuntimeError(f"{case}\n{self.site}\n{self.cluster.log()[-2000:]}") from error
         return outcome
 
     def settle(self) -> None:

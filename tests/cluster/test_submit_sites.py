@@ -84,6 +84,26 @@ def test_nic_gres_keeps_the_default_cpus_per_gpu(start, tasks):
     assert [share.cpus for share in cluster.allocation(job).values()] == [32, 32] and "nic" in cluster.job(job)["TresPerNode"]
 
 
+FEWER_TASKS_THAN_NODES = pytest.mark.skipif(slurm_release() > (24, 11), reason="this Slurm refuses fewer tasks than MinNodes")
+
+
+@pytest.mark.parametrize(
+    "limits, options",
+    [
+        ("", "-N2 --gres=gpu:8 --ntasks-per-gpu=2 --cpus-per-gpu=4"),
+        ("", "-G16 --ntasks-per-node=1"),
+        ("", "-N1 -n8 -G8 : -N1"),
+        pytest.param("MinNodes=2", "-n1 --gres=gpu:8", marks=FEWER_TASKS_THAN_NODES),
+        pytest.param("MinNodes=2", "-n1 --ntasks-per-node=1 --gres=gpu:8", marks=FEWER_TASKS_THAN_NODES),
+    ],
+)
+def test_nic_gres_costs_no_node_its_gpus_or_cpus(start, limits, options):
+    pod = dataclasses.replace(POD, other_gres=["nic:8"])
+    cluster = start("DefCpuPerGPU=4", nodes=[pod], limits=limits, gpupod_conf="[pod gpupod]\nnic_gres = nic\nexclusive = no\n")
+    shares = cluster.allocation(cluster.submit(f"-C gpupod {options}")).values()
+    assert {(share.gpus, share.cpus) for share in shares if share.gpus or limits} == {(8, 32)}
+
+
 @pytest.mark.parametrize("nics", [4, 8, 16])
 def test_nic_gres_keeps_the_tasks_per_gpu(start, nics):
     pod = dataclasses.replace(POD, other_gres=[f"nic:{nics}"], cores_per_socket=4)
