@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import statistics
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -49,10 +50,12 @@ class Counting(Cluster):
 
     def start_daemon(self, name, command, env=None):
         options = ["--toggle-collect=judge_batch", "--dump-after=judge_batch", f"--callgrind-out-file={self.dir}/count"]
-        wrapper = ["valgrind", "--tool=callgrind", *options] if name == "slurmctld" else []
+        # Instrumented from the start, a slurmctld with many nodes takes minutes to come up.
+        wrapper = ["valgrind", "--tool=callgrind", "--instr-atstart=no", *options] if name == "slurmctld" else []
         super().start_daemon(name, [*wrapper, *command], env)
 
     def instructions(self, plugin, options):
+        subprocess.run(["callgrind_control", "--instr=on", str(self.daemons["slurmctld"].pid)], check=True, capture_output=True)
         decide(self, plugin, options, calls=10 * BATCH)
         dumps = sorted(self.dir.glob("count.*"), key=lambda path: int(path.suffix[1:]))[-9:]
         return statistics.mean(int(re.search(r"totals: (\d+)", dump.read_text())[1]) for dump in dumps) / BATCH
