@@ -20,6 +20,9 @@
 	(SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(22, 5, 5) &&                                    \
 	 SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(23, 2, 3))
 
+/* An exclusive job with more tasks than CPUs waits for ever, even if it overcommits. */
+#define GP_SLURM_EXCLUSIVE_BARS_OVERCOMMIT GP_SLURM_SINCE(24, 11)
+
 /* Slurm's private functions are used only on the releases on which the tests have run them. */
 #define GP_SLURM_IS(major, minor)                                                                  \
 	(GP_SLURM_SINCE(major, minor) && !GP_SLURM_SINCE(major, minor + 1))

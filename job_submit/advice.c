@@ -213,10 +213,11 @@ static uint64_t cpus_for_tasks(const struct gp_request *request, const struct sh
 	return MAX(shape->room.cpus, 1);
 }
 
-/* On one node, Slurm wants CPUs for all tasks all the same. */
+/* Only if it must. On one node, Slurm wants CPUs for all tasks all the same. */
 static bool overcommits(const struct gp_request *request, const struct shape *shape)
 {
-	return request->overcommit && shape->nodes > 1;
+	return request->overcommit && shape->nodes > 1 &&
+	       shape->tasks > shape->nodes * cpus_for_tasks(request, shape);
 }
 
 static void add_cpus_per_task(const struct gp_request *request, const struct shape *shape,
@@ -254,7 +255,8 @@ static void add_tasks(const struct gp_request *request, const struct shape *shap
 		gp_text_put(text, " --overcommit");
 	else
 		tasks = MIN(tasks, shape->nodes * cpus_for_tasks(request, shape));
-	if (shape->even)
+	/* Slurm wants CPUs for a count per node, too. */
+	if (shape->even && !overcommits(request, shape))
 		add_option(text, " --ntasks-per-node=", any_type, tasks / shape->nodes);
 	add_option(text, " --ntasks=", any_type, tasks);
 	if (shape->gpus_per_task)

@@ -9,11 +9,20 @@ struct costs {
 	bool shared;   /* in one of them, it does not have all cores already */
 	bool withheld; /* one has a limit on CPUs */
 	bool adds_tasks;
+	bool needs_overcommit;
 	bool lacks_memory;
 	bool all_by_cpu;             /* each gives it memory by the CPU, and none by the GPU */
 	uint32_t memory_for_all;     /* the most MB per CPU with which each can give all CPUs */
 	uint32_t memory_for_as_much; /* the least with which it then has no less than now */
 };
+
+static bool has_more_tasks_than_cpus(const struct gp_request *job, const struct gp_fit *fit)
+{
+	struct gp_request plain = *job;
+
+	plain.overcommit = false;
+	return job->tasks > fit->nodes * gp_room(&plain, fit->partition, fit->node).tasks;
+}
 
 static void add_costs(const struct gp_request *job, const struct gp_fit *fit, struct costs *costs)
 {
@@ -35,6 +44,7 @@ static void add_costs(const struct gp_request *job, const struct gp_fit *fit, st
 	/* Slurm tells mpirun to start as many tasks as the job's CPUs make. */
 	costs->adds_tasks |= job->gives_cpus_per_task && !job->tasks &&
 			     node->cpus / room->cpus_per_task > MAX(cpus / room->cpus_per_task, 1);
+	costs->needs_overcommit |= job->overcommit && has_more_tasks_than_cpus(job, fit);
 	costs->lacks_memory |= MIN(per_cpu, room->memory_per_cpu ? room->memory_per_cpu : per_cpu) >
 			       memory_for_all;
 	costs->all_by_cpu &= per_cpu && !room->memory_per_gpu;
@@ -93,7 +103,9 @@ void gp_give_all_cores(const struct gp_request *request, struct gp_verdict *verd
 		return;
 	verdict->rules |= gp_bit(GP_RULE_ALL_CORES);
 	verdict->memory_for_all_cpus = costs.memory_for_all;
-	if (costs.withheld) {
+	if (costs.needs_overcommit && GP_SLURM_EXCLUSIVE_BARS_OVERCOMMIT) {
+		note = GP_NOTE_CORES_BAR_OVERCOMMIT;
+	} else if (costs.withheld) {
 		note = GP_NOTE_CORES_WITHHELD;
 	} else if (costs.lacks_memory && !may_share_out_memory(request, &costs)) {
 		note = GP_NOTE_CORES_LACK_MEMORY;

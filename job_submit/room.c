@@ -104,6 +104,14 @@ static uint32_t count_cpus(const struct gp_request *request, const struct gp_par
 	return (uint32_t)MIN(cpus, affordable * used);
 }
 
+/* Slurm wants CPUs for all tasks of a GPU job with one node, unless it has tasks per core. */
+static bool ignores_overcommit(const struct gp_request *request,
+			       const struct gp_partition *partition)
+{
+	return request->max_nodes == 1 && gp_request_has_gpus(request) &&
+	       !tasks_per_core(request, partition);
+}
+
 static uint32_t count_tasks(const struct gp_request *request, const struct gp_partition *partition,
 			    const struct gp_hardware *node, const struct gp_room *room)
 {
@@ -111,10 +119,7 @@ static uint32_t count_tasks(const struct gp_request *request, const struct gp_pa
 			       !request->threads_per_core && room->cpus_per_task > 1;
 	const uint32_t each =
 		own_cores ? roundup(room->cpus_per_task, node->cpus_per_core) : room->cpus_per_task;
-	/* Slurm wants CPUs for all tasks of a GPU job that is held to one node, overcommitted or
-	 * not. */
-	const bool overcommit =
-		request->overcommit && (request->max_nodes != 1 || !gp_request_has_gpus(request));
+	const bool overcommit = request->overcommit && !ignores_overcommit(request, partition);
 	uint32_t tasks = overcommit && room->cpus >= each ? UINT32_MAX : room->cpus / each;
 
 	if (request->tasks_per_socket && !request->overcommit)
@@ -244,8 +249,14 @@ static bool needs_task_per_core(const struct gp_request *request,
 				const struct gp_partition *partition,
 				const struct gp_hardware *node, const struct gp_room *room)
 {
-	if (!GP_SLURM_UNDERCOUNTS_CORES || request->overcommit ||
-	    tasks_per_core(request, partition))
+	if (request->overcommit) {
+		const uint64_t gpus = MAX(request->total_gpus, request->gpus_per_node);
+		const uint64_t by_gpus = gpus * room->cpus_per_gpu / room->cpus_per_task;
+
+		return ignores_overcommit(request, partition) &&
+		       request->tasks > MIN(room->tasks, by_gpus ? by_gpus : UINT32_MAX);
+	}
+	if (!GP_SLURM_UNDERCOUNTS_CORES || tasks_per_core(request, partition))
 		return false;
 	if (request->threads_per_core)
 		return request->threads_per_core == 1 && node->cpus_per_core > 1 &&

@@ -17,7 +17,7 @@ struct gp_room {
 	uint32_t cpus;  /* that the job may use, and has memory for */
 	uint32_t tasks; /* that fit in those */
 	uint32_t gpus;  /* of its type, for which there are CPUs, memory and whole tasks */
-	bool needs_task_per_core; /* see GP_SLURM_UNDERCOUNTS_CORES */
+	bool needs_task_per_core; /* to overcommit one node, or for GP_SLURM_UNDERCOUNTS_CORES */
 };
 
 /* With no `partition`, there is no default and no limit. */

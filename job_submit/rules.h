@@ -107,6 +107,8 @@ enum gp_rule {
 	    GP_KEEPS_ITS_CPUS "as more would change the task count that its -c implies. To put its tasks beside their GPUs, give that count with --ntasks-per-node.") \
 	ROW(GP_NOTE_CORES_LACK_MEMORY, \
 	    GP_KEEPS_ITS_CPUS "as there is not the memory for all of them. To put its tasks beside their GPUs, give --mem-per-cpu={memory per cpu} or less, or give --mem.") \
+	ROW(GP_NOTE_CORES_BAR_OVERCOMMIT, \
+	    GP_KEEPS_ITS_CPUS "as Slurm does not overcommit exclusive nodes. To put its tasks beside their GPUs, ask for no more tasks than its nodes have CPUs for.") \
 	ROW(GP_NOTE_CORES_WITHHELD, \
 	    GP_KEEPS_ITS_CPUS "as a partition's limit or a reservation withholds some. To put its tasks beside their GPUs, give each a share with -c, and add --gres-flags=enforce-binding.") \
 	ROW(GP_NOTE_NICS, \

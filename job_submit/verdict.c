@@ -137,13 +137,13 @@ void gp_check_task_layout(const struct gp_request *request, struct gp_verdict *v
 	verdict->notes |= gp_bit(GP_NOTE_UNEVEN_TASKS);
 }
 
-/* For a job that may no longer spread: see GP_SLURM_UNDERCOUNTS_CORES. */
+/* For a job that may no longer spread: see `needs_task_per_core`. */
 static void keep_enough_cores(struct gp_request *job, struct gp_verdict *verdict)
 {
 	const struct gp_fit *const fit = &verdict->fit;
 	struct gp_changes *const changes = &verdict->changes;
 
-	if (!GP_SLURM_UNDERCOUNTS_CORES || !verdict->pod ||
+	if (!(GP_SLURM_UNDERCOUNTS_CORES || job->overcommit) || !verdict->pod ||
 	    !(changes->max_nodes || changes->all_gpus || changes->cpus_per_task) ||
 	    !gp_room(job, fit->partition, fit->node).needs_task_per_core)
 		return;

@@ -148,6 +148,12 @@ def spare_slurm(case: Case) -> Case:
     return case
 
 
+def overcommitted(random: Random, words: list[str]) -> list[str]:
+    """With about as many tasks as a node or two have CPUs, or far more."""
+    tasks = random.choice([24, 48, 65, 100, 130, 260, 600])
+    return [word for word in words if not word.startswith(("-n", "--overcommit"))] + ["--overcommit", f"-n{tasks}"]
+
+
 def generate(random: Random, site: Site) -> Case:
     kind = random.choices(["interactive", "batch", "array", "heterogeneous", "updated"], [74, 7, 2, 4, 13])[0]
     count = 2 if kind == "heterogeneous" else 1
@@ -157,6 +163,8 @@ def generate(random: Random, site: Site) -> Case:
     ]
     case = Case(components, batch=site.cloud or kind != "interactive", array=kind == "array")
     case.steps = not site.cloud and random.random() < {"interactive": 0.06, "batch": 0.7}.get(kind, 0)
+    if not case.steps and random.random() < 0.03:
+        case.components = [overcommitted(random, words) for words in components]
     if kind == "updated":
         case.updates = [" ".join(random.sample(UPDATES, random.choice([1, 1, 2, 3]))) for _ in range(random.randint(1, 3))]
     return spare_slurm(case)

@@ -129,10 +129,10 @@ class Oracle:
             return "R3 or R5"  # a preference or brackets led the twin's job off the pod
         if pod and several and (asked != sum(sizes) or set(sizes) != {pod.nodes.gpus}):
             return "R5"
-        # Slurm refuses an overcommitted job a node count of 1 unless all its tasks have CPUs.
-        if "--overcommit" in words and len(sizes) == 1 and not self.twin.run(Case([[*words, "-N1"]], site.cloud)).runs:
-            if pod or not self.twin.run(without(case, pod_nodes(site))).runs:
-                return "R3 or R8 for overcommit"
+        # Slurm is free to give such a job no more GPUs on a node than its least sockets have.
+        least = gpus_in(component.fields.get("TresPerSocket")) * int(option(words, "--sockets-per-node=") or 1)
+        if pod and several and 0 < least < pod.nodes.gpus:
+            return "R5"
         if pod:
             return None
         if not option(words, "-C", "-w", "--reservation"):

@@ -120,11 +120,31 @@ def test_cpus_per_gpu_with_one_thread_to_a_core_cost_no_job(start, default, own)
         assert gpus(cluster, f"--threads-per-core=1 {own} {options}") == [("pod", share) for share in shares]
 
 
-def test_more_tasks_than_one_node_has_cpus_are_overcommitted_off_the_pod(start):
-    cluster = start(nodes=[POD, OTHER])
-    assert gpus(cluster, "--overcommit -n300 --gres=gpu:2") == [("other", 2)]
-    assert "rule R3" in refused(cluster, "-C gpupod --overcommit -n300 --gres=gpu:2")
-    assert gpus(cluster, "-C gpupod --overcommit -n600 -G16") == [("pod", 8)] * 2
+def test_a_job_that_is_held_to_one_node_still_overcommits_it(start):
+    cluster = start(nodes=[Nodes("pod", 2, cores_per_socket=4, other_gres=["nic:8"])])
+    for options, count in ("--gres=gpu:2", 2), ("-C gpupod -G8", 8), ("--gres=gpu:2,nic:1 --cpus-per-gpu=2", 2):
+        assert gpus(cluster, f"--overcommit -n20 {options}") == [("pod", count)]
+    started = cluster.run("salloc --overcommit -n20 --gres=gpu:2 srun printenv SLURM_PROCID", check=True).stdout
+    assert sorted(map(int, started.split())) == [*range(20)]
+
+
+def test_advice_overcommits_only_where_it_must(start):
+    cluster = start()
+    for options, must in ("-n150", True), ("-n8 --gpus-per-task=1", False):
+        advised = advice(refused(cluster, f"-C gpupod --overcommit -N2 --gres=gpu:{2 if must else 4} {options}"))
+        assert ("--overcommit" in advised) == must and gpus(cluster, advised) == [("pod", 8)] * 2
+
+
+def test_an_overcommitted_job_gets_all_cores_only_where_slurm_then_starts_it(start):
+    cluster = start()
+    assert held(cluster, "-C gpupod --overcommit -n512 -G16") == [("pod", 8, 256, 25_600)] * 2
+    for options, nodes in ("-n513 -G16", 2), ("-n600 -N2 --gres=gpu:8", 2), ("-n257 --gres=gpu:8", 1):
+        job, notes = accepted(cluster, f"-C gpupod --overcommit {options}")
+        shares = cluster.allocation(job).values()
+        kept = slurm_release() >= (24, 11)
+        assert [(share.gpus, share.cpus < 256) for share in shares] == [(8, kept)] * nodes
+        assert ("does not overcommit exclusive nodes" in notes) == kept
+        cluster.cancel_all()
 
 
 @pytest.mark.parametrize("options", ["--mincpus=12", "--mem=12000", "--mem=12000 -c2"])

@@ -41,6 +41,7 @@ static const struct field {
 	NUMBER(num_tasks),
 	NUMBER(ntasks_per_node),
 	NUMBER(ntasks_per_socket),
+	NUMBER(ntasks_per_core),
 	NUMBER(ntasks_per_tres),
 	NUMBER(sockets_per_node),
 	NUMBER(threads_per_core),

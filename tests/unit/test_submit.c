@@ -184,7 +184,8 @@ static void a_second_node_can_be_implied(void **state)
 	accepts(BOUND "req_nodes=pod01,pod01;max_nodes=1;tres_per_node=@gpu:1", UNCHANGED);
 	accepts(BOUND "num_tasks=256;tres_per_node=@gpu:1;overcommit=1",
 		BOUND "max_nodes=1;num_tasks=256;tres_per_node=@gpu:1;overcommit=1");
-	refuses(BOUND "num_tasks=257;tres_per_node=@gpu:1;overcommit=1", "--ntasks=256");
+	accepts(BOUND "num_tasks=257;tres_per_node=@gpu:1;overcommit=1", BOUND
+		"max_nodes=1;num_tasks=257;ntasks_per_core=1;tres_per_node=@gpu:1;overcommit=1");
 }
 
 static void a_refusal_stands_alone(void **state)
