@@ -253,14 +253,24 @@ enum gp_outlook gp_outlook(const struct gp_request *request)
 	return MAX(plain, preferred);
 }
 
-uint64_t gp_nodes_for(const struct gp_request *request)
+static uint64_t most_nodes(const struct gp_request *request, enum gp_outlook when)
 {
 	uint64_t most = 0;
 
 	for (size_t i = 0; i < request->partition_count; i++) {
-		const uint64_t nodes = gather(request, request->partitions[i], false).later.nodes;
+		const struct supplies supplies = gather(request, request->partitions[i], false);
 
-		most = MAX(most, nodes);
+		most = MAX(most, when == GP_RUNS_NOW ? supplies.now.nodes : supplies.later.nodes);
 	}
 	return most;
+}
+
+uint64_t gp_nodes_for(const struct gp_request *request)
+{
+	return most_nodes(request, GP_RUNS_LATER);
+}
+
+uint64_t gp_available_nodes_for(const struct gp_request *request)
+{
+	return most_nodes(request, GP_RUNS_NOW);
 }

@@ -25,6 +25,9 @@ enum gp_outlook gp_partition_outlook(const struct gp_request *request,
 /* The most nodes that suit the job in any one of its partitions. */
 uint64_t gp_nodes_for(const struct gp_request *request);
 
+/* The same, without those that are drained, down or reserved. */
+uint64_t gp_available_nodes_for(const struct gp_request *request);
+
 /* Whether the kind is one that gpupod's own constraint or exclusion takes from the job. */
 bool gp_is_barred(const struct gp_request *request, const struct gp_kind *kind);
 

@@ -68,11 +68,12 @@ static uint32_t tasks_per_core(const struct gp_request *request,
 	return request->tasks_per_core ? request->tasks_per_core : partition->one_task_per_core;
 }
 
+/* With at most `sharers` tasks to a core, or any number if that is 0. */
 static uint32_t count_cpus(const struct gp_request *request, const struct gp_partition *partition,
-			   const struct gp_hardware *node, const struct gp_room *room)
+			   const struct gp_hardware *node, const struct gp_room *room,
+			   uint32_t sharers)
 {
 	const uint32_t threads = node->cpus_per_core;
-	const uint32_t sharers = tasks_per_core(request, partition);
 	const uint64_t by_socket =
 		(uint64_t)(partition->max_cpus_per_socket / threads) * node->sockets;
 	const uint32_t present = (request->spared_cores ? node->all_cpus : node->cpus) / threads;
@@ -134,7 +135,7 @@ static uint32_t count_gpus(const struct gp_request *request, const struct gp_har
 	uint64_t gpus = gp_hardware_gpus(node, request->gpus.type);
 
 	if (room->cpus_per_gpu)
-		gpus = MIN(gpus, room->cpus / room->cpus_per_gpu);
+		gpus = MIN(gpus, room->cpus_for_gpus / room->cpus_per_gpu);
 	if (room->memory_per_gpu)
 		gpus = MIN(gpus, node->memory / room->memory_per_gpu);
 	if (request->tasks_per_gpu)
@@ -280,7 +281,8 @@ struct gp_room gp_room(const struct gp_request *request, const struct gp_partiti
 	}
 	apply_defaults(request, partition, &room);
 	room.cpus_per_node = least_cpus(request, partition, &room);
-	room.cpus = count_cpus(request, partition, node, &room);
+	room.cpus = count_cpus(request, partition, node, &room, tasks_per_core(request, partition));
+	room.cpus_for_gpus = count_cpus(request, partition, node, &room, 0);
 	room.tasks = count_tasks(request, partition, node, &room);
 	room.gpus = count_gpus(request, node, &room);
 	room.suits = suits(request, partition, node, &room);

@@ -222,7 +222,9 @@ static bool is_risky_route(const struct gp_request *request, const struct gp_ver
 
 	/* Of a range, Slurm gives as many nodes as it can. */
 	const struct gp_request after = gp_request_after(request, verdict);
-	return gp_nodes_for(&after) < MIN(gp_nodes_for(request), request->max_nodes);
+	return gp_nodes_for(&after) < MIN(gp_nodes_for(request), request->max_nodes) ||
+	       gp_available_nodes_for(&after) <
+		       MIN(gp_available_nodes_for(request), request->max_nodes);
 }
 
 /* The other components are not seen, and may need a node of the pod too. */
@@ -255,7 +257,7 @@ static bool route(struct choice *choice, bool last_resort)
 			continue;
 		if (pod->config->unconstrained == GP_UNCONSTRAINED_REJECT) {
 			if (fits_one_other_node(request, pod) ||
-			    (verdict.outlook == GP_RUNS_PERHAPS && has_other_nodes(request, pod)))
+			    (verdict.outlook < GP_RUNS_NOW && has_other_nodes(request, pod)))
 				continue;
 			gp_refuse(&verdict, GP_REFUSED_UNCONSTRAINED);
 			choice->best = verdict;

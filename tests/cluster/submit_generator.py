@@ -163,8 +163,10 @@ def generate(random: Random, site: Site) -> Case:
     ]
     case = Case(components, batch=site.cloud or kind != "interactive", array=kind == "array")
     case.steps = not site.cloud and random.random() < {"interactive": 0.06, "batch": 0.7}.get(kind, 0)
-    if not case.steps and random.random() < 0.03:
-        case.components = [overcommitted(random, words) for words in components]
+    # Drawn apart, so that it does not shift the site's later jobs.
+    apart = Random(str(case))
+    if not case.steps and apart.random() < 0.03:
+        case.components = [overcommitted(apart, words) for words in components]
     if kind == "updated":
         case.updates = [" ".join(random.sample(UPDATES, random.choice([1, 1, 2, 3]))) for _ in range(random.randint(1, 3))]
     return spare_slurm(case)

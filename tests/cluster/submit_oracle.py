@@ -157,7 +157,7 @@ class Oracle:
         return by_luck or splits(self.site, twin)
 
     def _ran_against_its_terms(self, words: list[str], component: Component) -> bool:
-        """Slurm gave it fewer GPUs or CPUs than it asked for, more nodes than tasks, or more CPUs than its partition allows."""
+        """Slurm gave it fewer GPUs or CPUs than it asked for, more nodes than tasks, or more than its partition allows."""
         shares, per_gpu = component.shares.values(), int(option(words, "--ntasks-per-gpu=") or 0)
         for_tasks = per_gpu and int(option(words, "-n") or 0) // per_gpu
         if sum(share.gpus for share in shares) < max(gpus_asked(words, component), for_tasks):
@@ -166,6 +166,9 @@ class Oracle:
             return True
         limits = self.site.limits[component.fields["Partition"]]
         if len(shares) > int(option(words, "-n") or len(shares)) and "MinNodes" not in limits:
+            return True
+        memory = re.search(r"MaxMemPerNode=(\d+)", f"{limits} {self.site.settings}")
+        if memory and per_gpu and any(share.memory > int(memory[1]) for share in shares):
             return True
         limit = re.search(r"MaxCPUsPerNode=(\d+)", limits)
         return bool(limit and per_gpu) and any(share.cpus > int(limit[1]) for share in shares)

@@ -128,6 +128,26 @@ def test_a_job_that_is_held_to_one_node_still_overcommits_it(start):
     assert sorted(map(int, started.split())) == [*range(20)]
 
 
+def test_cpus_per_gpu_may_use_both_threads_where_a_core_takes_one_task(start):
+    settings = "SelectTypeParameters=CR_Core_Memory,CR_ONE_TASK_PER_CORE", "DefCpuPerGPU=32"
+    assert gpus(start(*settings), "-G24") == [("pod", 8)] * 3
+
+
+def test_a_range_is_not_routed_to_a_pod_that_has_fewer_nodes_up(start):
+    cluster = start(nodes=[POD, OTHER])
+    cluster.run("scontrol update NodeName=pod3 State=drain Reason=repair", admin=True, check=True)
+    refresh(cluster)
+    assert len(gpus(cluster, "-N2-3 --gres=gpu:8")) == 3
+
+
+def test_a_job_is_not_told_to_name_a_pod_that_is_drained(start):
+    cluster = start(nodes=[POD, OTHER], gpupod_conf="[pod gpupod]\nunconstrained = reject\n")
+    assert "rule R7" in refused(cluster, "-N2 --gres=gpu:8")
+    cluster.run("scontrol update NodeName=pod[1-3] State=drain Reason=repair", admin=True, check=True)
+    refresh(cluster)
+    assert gpus(cluster, "-N2 --gres=gpu:8") == [("other", 8)] * 2
+
+
 def test_advice_overcommits_only_where_it_must(start):
     cluster = start()
     for options, must in ("-n150", True), ("-n8 --gpus-per-task=1", False):
