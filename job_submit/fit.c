@@ -29,8 +29,8 @@ static uint64_t fewest_nodes(const struct gp_request *request, const struct gp_r
 		request->gpus.per_node || request->gpus_per_node > request->gpus.per_socket;
 	const uint64_t by_gpus =
 		nodes_for(request->total_gpus, counted ? request->gpus_per_node : room->gpus);
-	const uint64_t by_cpus =
-		MAX(nodes_for(request->tasks, room->tasks), nodes_for(request->cpus, room->cpus));
+	const uint64_t by_cpus = MAX(nodes_for(request->tasks, room->tasks),
+				     nodes_for(request->cpus, room->countable_cpus));
 	const uint64_t by_tasks = nodes_by_task_limit(request);
 	const uint32_t by_features = MAX(request->constraint.nodes, request->prefer.nodes);
 

@@ -119,7 +119,7 @@ static void add_supply(struct supply *supply, const struct gp_request *request,
 	supply->nodes += count;
 	supply->required_nodes += required;
 	add_capacity(&supply->tasks, tasks, required, count - required);
-	add_capacity(&supply->cpus, room->cpus, required, count - required);
+	add_capacity(&supply->cpus, room->countable_cpus, required, count - required);
 	add_capacity(&supply->gpus, gpus, required, count - required);
 }
 

@@ -135,7 +135,7 @@ static uint32_t count_gpus(const struct gp_request *request, const struct gp_har
 	uint64_t gpus = gp_hardware_gpus(node, request->gpus.type);
 
 	if (room->cpus_per_gpu)
-		gpus = MIN(gpus, room->cpus_for_gpus / room->cpus_per_gpu);
+		gpus = MIN(gpus, room->countable_cpus / room->cpus_per_gpu);
 	if (room->memory_per_gpu)
 		gpus = MIN(gpus, node->memory / room->memory_per_gpu);
 	if (request->tasks_per_gpu)
@@ -282,7 +282,8 @@ struct gp_room gp_room(const struct gp_request *request, const struct gp_partiti
 	apply_defaults(request, partition, &room);
 	room.cpus_per_node = least_cpus(request, partition, &room);
 	room.cpus = count_cpus(request, partition, node, &room, tasks_per_core(request, partition));
-	room.cpus_for_gpus = count_cpus(request, partition, node, &room, 0);
+	room.countable_cpus =
+		room.cpus_per_gpu ? count_cpus(request, partition, node, &room, 0) : room.cpus;
 	room.tasks = count_tasks(request, partition, node, &room);
 	room.gpus = count_gpus(request, node, &room);
 	room.suits = suits(request, partition, node, &room);

@@ -14,10 +14,11 @@ struct gp_room {
 	uint32_t memory_per_cpu; /* MB; these two are 0 where Slurm does not count memory */
 	uint32_t memory_per_gpu;
 
-	uint32_t cpus;          /* that the job may use, and has memory for */
-	uint32_t cpus_for_gpus; /* CPUs per GPU count every thread, whatever the tasks per core */
-	uint32_t tasks;         /* that fit in those */
-	uint32_t gpus;          /* of its type, for which there are CPUs, memory and whole tasks */
+	uint32_t cpus;  /* that the job may use, and has memory for */
+	uint32_t tasks; /* that fit in those */
+	uint32_t gpus;  /* of its type, for which there are CPUs, memory and whole tasks */
+	/* Towards the job's total. CPUs per GPU count every thread, whatever the tasks per core. */
+	uint32_t countable_cpus;
 	bool needs_task_per_core; /* to overcommit one node, or for GP_SLURM_UNDERCOUNTS_CORES */
 };
 

@@ -130,7 +130,9 @@ def test_a_job_that_is_held_to_one_node_still_overcommits_it(start):
 
 def test_cpus_per_gpu_may_use_both_threads_where_a_core_takes_one_task(start):
     settings = "SelectTypeParameters=CR_Core_Memory,CR_ONE_TASK_PER_CORE", "DefCpuPerGPU=32"
-    assert gpus(start(*settings), "-G24") == [("pod", 8)] * 3
+    cluster = start(*settings, nodes=[POD, SMALL])
+    for options in "-C gpupod -G24", "-G24 -N3 -n3 --cpus-per-gpu=32":
+        assert gpus(cluster, options) == [("pod", 8)] * 3
 
 
 def test_a_range_is_not_routed_to_a_pod_that_has_fewer_nodes_up(start):
