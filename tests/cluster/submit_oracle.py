@@ -157,12 +157,14 @@ class Oracle:
         return by_luck or splits(self.site, twin)
 
     def _ran_against_its_terms(self, words: list[str], component: Component) -> bool:
-        """Slurm gave it fewer GPUs or CPUs than it asked for, more nodes than tasks, or more than its partition allows."""
+        """Slurm gave it fewer GPUs or CPUs than it asked for, more nodes than tasks, or more than its node or partition has."""
         shares, per_gpu = component.shares.values(), int(option(words, "--ntasks-per-gpu=") or 0)
         for_tasks = per_gpu and int(option(words, "-n") or 0) // per_gpu
         if sum(share.gpus for share in shares) < max(gpus_asked(words, component), for_tasks):
             return True
         if int(component.fields["NumCPUs"]) < cpus_asked(words, component):
+            return True
+        if any(share.memory > self.site.group_of(node).memory for node, share in component.shares.items()):
             return True
         limits = self.site.limits[component.fields["Partition"]]
         if len(shares) > int(option(words, "-n") or len(shares)) and "MinNodes" not in limits:
