@@ -41,6 +41,7 @@ void gp_copy_settings(struct gp_snapshot *snapshot, const slurm_conf_t *settings
 	snapshot->enforces_accounting_limits =
 		settings->accounting_storage_enforce & GP_ENFORCES_LIMITS;
 	snapshot->allows_core_spec = settings->conf_flags & CONF_FLAG_ASRU;
+	snapshot->packs_tasks = settings->select_type_param & CR_PACK_NODES;
 	snapshot->enforces_partition_limits =
 		settings->enforce_part_limits != PARTITION_ENFORCE_NONE;
 	snapshot->enforces_every_partition = settings->enforce_part_limits == PARTITION_ENFORCE_ALL;

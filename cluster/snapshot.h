@@ -96,6 +96,7 @@ struct gp_snapshot {
 	bool enforces_partition_limits; /* at submission... */
 	bool enforces_every_partition;  /* ...and of all that a job names */
 	bool allows_core_spec;
+	bool packs_tasks;   /* CR_Pack_Nodes */
 	bool explicit_gpus; /* gres.conf keeps GPUs from exclusive jobs that do not ask for them */
 	time_t taken;       /* by slurmctld's clock */
 	size_t next_hidden; /* the hidden node whose turn it is to be asked for again */

@@ -278,6 +278,19 @@ static void add_lowered_shares(const struct shape *shape, struct gp_text *text)
 		add_option(text, " --mem-per-cpu=", any_type, shape->memory_per_cpu);
 }
 
+/* With no default, a job would have all of a node's memory, which the partition may not allow. */
+static void add_allowed_memory(const struct gp_request *request, const struct shape *shape,
+			       struct gp_text *text)
+{
+	const struct gp_partition *const partition = shape->partition;
+
+	if (partition && !request->gives_memory && !shape->room.memory_per_gpu &&
+	    !partition->default_memory_per_cpu && !partition->default_memory_per_node &&
+	    partition->first_node_memory > partition->max_memory_per_node)
+		add_option(text, " --mem=", any_type,
+			   MIN(partition->max_memory_per_node, shape->node->memory));
+}
+
 static void add_options(const struct gp_request *request, const struct gp_verdict *verdict,
 			const struct shape *shape, struct gp_text *text)
 {
@@ -293,6 +306,7 @@ static void add_options(const struct gp_request *request, const struct gp_verdic
 		add_option(text, " --gpus=", shape->type, shape->nodes * shape->gpus_per_node);
 	add_tasks(request, shape, text);
 	add_lowered_shares(shape, text);
+	add_allowed_memory(request, shape, text);
 	/* Without its -c, the options would meet a default that does not fit. */
 	if (request->gives_cpus_per_task && !shape->tasks && shape->partition &&
 	    shape->partition->default_cpus_per_gpu * shape->gpus_per_node > shape->room.cpus)

@@ -24,6 +24,23 @@ static bool has_more_tasks_than_cpus(const struct gp_request *job, const struct 
 	return job->tasks > fit->nodes * gp_room(&plain, fit->partition, fit->node).tasks;
 }
 
+/*
+ * Slurm tells mpirun to start as many tasks as the job's CPUs make. An srun that is a job of its
+ * own starts that many too, even if its GPU options imply another count.
+ */
+static bool counts_tasks_by_cpus(const struct gp_request *job)
+{
+	const job_desc_msg_t *const typed = job->job;
+	/* From all three counts of GPUs, the client derives tasks per node. */
+	const bool derived = job->gpus.per_job && job->gpus.per_task && typed->tres_per_node;
+	const bool gives_tasks = typed->bitflags & JOB_NTASKS_SET ||
+				 (typed->ntasks_per_node != NO_VAL16 && !derived);
+
+	if (!job->tasks)
+		return job->gives_cpus_per_task;
+	return !typed->script && typed->cpus_per_task != NO_VAL16 && !gives_tasks;
+}
+
 static void add_costs(const struct gp_request *job, const struct gp_fit *fit, struct costs *costs)
 {
 	const struct gp_hardware *const node = fit->node;
@@ -34,15 +51,16 @@ static void add_costs(const struct gp_request *job, const struct gp_fit *fit, st
 	/* Slurm may put nearly all tasks on one node, each on a core of its own. */
 	const uint64_t crowded = job->tasks_per_node || job->overcommit ? 0 : job->tasks;
 	const uint64_t cpus = gp_fit_cpus_per_node(job, fit);
-	const uint64_t now =
-		MIN(MAX(cpus, crowded) * node->cpus_per_core, room->cpus * node->cpus_per_core);
+	/* It may also give whole sockets, and under enforce-binding all cores beside the GPUs. */
+	const uint64_t now = job->gpus.beside_cpus || fit->partition->whole_sockets
+				     ? MIN(node->cpus, room->cpus * node->cpus_per_core)
+				     : MIN(MAX(cpus, crowded), room->cpus) * node->cpus_per_core;
 	const uint32_t charged =
 		job->threads_per_core ? node->cpus / node->cpus_per_core : node->cpus;
 
 	costs->shared |= !fit->partition->exclusive && cpus < node->cpus;
 	costs->withheld |= !gp_allows_all_cpus(fit->partition, node);
-	/* Slurm tells mpirun to start as many tasks as the job's CPUs make. */
-	costs->adds_tasks |= job->gives_cpus_per_task && !job->tasks &&
+	costs->adds_tasks |= counts_tasks_by_cpus(job) &&
 			     node->cpus / room->cpus_per_task > MAX(cpus / room->cpus_per_task, 1);
 	costs->needs_overcommit |= job->overcommit && has_more_tasks_than_cpus(job, fit);
 	costs->lacks_memory |= MIN(per_cpu, room->memory_per_cpu ? room->memory_per_cpu : per_cpu) >
@@ -109,6 +127,8 @@ void gp_give_all_cores(const struct gp_request *request, struct gp_verdict *verd
 		note = GP_NOTE_CORES_WITHHELD;
 	} else if (costs.lacks_memory && !may_share_out_memory(request, &costs)) {
 		note = GP_NOTE_CORES_LACK_MEMORY;
+	} else if (job.packs_tasks && MAX(job.max_nodes, verdict->fit.nodes) > 1) {
+		note = GP_NOTE_CORES_WOULD_PACK_TASKS;
 	} else if (costs.adds_tasks) {
 		note = GP_NOTE_CORES_WOULD_ADD_TASKS;
 	} else {

@@ -69,6 +69,7 @@ static void read_gpus(const job_desc_msg_t *job, struct gp_gpu_request *gpus)
 	gpus->per_node_option = gpus->per_node && has_per_node_option(job);
 	gpus->per_socket = read_gpu_count(job->tres_per_socket, gpus);
 	gpus->per_task = read_gpu_count(job->tres_per_task, gpus);
+	gpus->beside_cpus = job->bitflags & GRES_ENFORCE_BIND;
 }
 
 static bool names_gpus(const struct gp_gpu_request *gpus)
@@ -90,6 +91,8 @@ static void read_nodes(const job_desc_msg_t *job, struct gp_request *request)
 	/* scrontab's entries come with an offset of 0. */
 	request->heterogeneous = job->het_job_offset != NO_VAL && !(job->bitflags & CRON_JOB);
 	request->spread = job->bitflags & SPREAD_JOB;
+	request->packs_tasks = request->site->snapshot->packs_tasks ||
+			       given32(job->task_dist) & SLURM_DIST_PACK_NODES;
 #if GP_SLURM_SINCE(23, 2)
 	request->node_counts = job->job_size_str;
 #endif

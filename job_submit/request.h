@@ -14,6 +14,7 @@ struct gp_gpu_request {
 	bool per_node_option; /* per_node came from --gpus-per-node, which rules out --gres=gpu */
 	struct gp_span type;  /* empty: any */
 	bool mixed_types;     /* Slurm wants each of them on every node */
+	bool beside_cpus;     /* --gres-flags=enforce-binding */
 	bool other_gres;      /* it asks for another GRES too */
 	struct gp_gres malformed; /* the first item with a fault, if there is one */
 };
@@ -45,7 +46,8 @@ struct gp_request {
 	uint32_t max_nodes;      /* 0: Slurm may spread the job */
 	const char *node_counts; /* "2,4-6", where not every count in between will do */
 	bool heterogeneous;
-	bool spread; /* over as many nodes as can be */
+	bool spread;      /* over as many nodes as can be */
+	bool packs_tasks; /* srun and mpirun fill the CPUs of one node before the next */
 
 	uint32_t tasks; /* given, or as Slurm will derive it */
 	uint32_t tasks_per_node;

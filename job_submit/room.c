@@ -181,20 +181,22 @@ static uint32_t memory_per_node(const struct gp_request *request,
 				     : partition->default_memory_per_node;
 }
 
-/*
- * MaxMemPerCPU has Slurm add CPUs to a job with memory per node. By default that is all memory,
- * which it reckons by the partition's first node.
- */
+/* What the limits count. By default that is all memory, reckoned by the partition's first node. */
+static uint64_t limited_memory(const struct gp_request *request,
+			       const struct gp_partition *partition, const struct gp_room *room)
+{
+	const uint32_t asked = memory_per_node(request, partition);
+
+	return room->memory_per_cpu ? 0 : asked ? asked : partition->first_node_memory;
+}
+
+/* MaxMemPerCPU has Slurm add CPUs to a job with memory per node. */
 static uint32_t least_cpus(const struct gp_request *request, const struct gp_partition *partition,
 			   const struct gp_room *room)
 {
-	const uint64_t asked = memory_per_node(request, partition);
-	const uint64_t memory = room->memory_per_cpu ? 0
-				: asked              ? asked
-						     : partition->first_node_memory;
-
-	return (uint32_t)MAX(request->cpus_per_node,
-			     howmany(memory, partition->max_memory_per_cpu));
+	return (uint32_t)MAX(
+		request->cpus_per_node,
+		howmany(limited_memory(request, partition, room), partition->max_memory_per_cpu));
 }
 
 static bool can_be_exclusive(const struct gp_partition *partition, const struct gp_hardware *node,
@@ -241,8 +243,8 @@ static bool suits(const struct gp_request *request, const struct gp_partition *p
 	if ((request->sharing == GP_SHARING_EXCLUSIVE || partition->exclusive) &&
 	    !can_be_exclusive(partition, node, request, room))
 		return false;
-	return memory_per_node(request, partition) <=
-		       MIN(node->memory, partition->max_memory_per_node) &&
+	return memory_per_node(request, partition) <= node->memory &&
+	       limited_memory(request, partition, room) <= partition->max_memory_per_node &&
 	       !exceeds_memory_limit(request, partition, room) && has_other_gres(request, node);
 }
 

@@ -69,6 +69,7 @@ enum gp_rule {
 	    "Jobs with GPUs that could span nodes must wait until the cluster's nodes are known: {detail}")
 
 #define GP_KEEPS_ITS_CPUS "This job has all GPUs of its nodes but keeps the CPUs that it asked for, "
+#define GP_USE_BINDING "To put its tasks beside their GPUs, give each a share with -c, and add --gres-flags=enforce-binding."
 
 /* In the order in which they are shown. */
 #define GP_NOTES(ROW) \
@@ -105,12 +106,14 @@ enum gp_rule {
 	    "This job has all GPUs of its nodes, so it gets all their CPUs too (exclusive), and all their memory: {memory per cpu} MB for each CPU, in place of the default. That can change what it is billed.") \
 	ROW(GP_NOTE_CORES_WOULD_ADD_TASKS, \
 	    GP_KEEPS_ITS_CPUS "as more would change the task count that its -c implies. To put its tasks beside their GPUs, give that count with --ntasks-per-node.") \
+	ROW(GP_NOTE_CORES_WOULD_PACK_TASKS, \
+	    GP_KEEPS_ITS_CPUS "as with more, Slurm would pack its tasks onto fewer nodes. " GP_USE_BINDING) \
 	ROW(GP_NOTE_CORES_LACK_MEMORY, \
 	    GP_KEEPS_ITS_CPUS "as there is not the memory for all of them. To put its tasks beside their GPUs, give --mem-per-cpu={memory per cpu} or less, or give --mem.") \
 	ROW(GP_NOTE_CORES_BAR_OVERCOMMIT, \
 	    GP_KEEPS_ITS_CPUS "as Slurm does not overcommit exclusive nodes. To put its tasks beside their GPUs, ask for no more tasks than its nodes have CPUs for.") \
 	ROW(GP_NOTE_CORES_WITHHELD, \
-	    GP_KEEPS_ITS_CPUS "as a partition's limit or a reservation withholds some. To put its tasks beside their GPUs, give each a share with -c, and add --gres-flags=enforce-binding.") \
+	    GP_KEEPS_ITS_CPUS "as a partition's limit or a reservation withholds some. " GP_USE_BINDING) \
 	ROW(GP_NOTE_NICS, \
 	    "This job gets the pod's network as a GRES on each node: {nics}.") \
 	ROW(GP_NOTE_CPUS_RESTATED, \

@@ -204,6 +204,14 @@ static bool fits_one_other_node(const struct gp_request *request, const struct g
 	       gp_outlook(&elsewhere) != GP_RUNS_NEVER;
 }
 
+/* Whether a partition's limit has the job's CPUs only if its tasks share cores. */
+static bool is_tight(const struct gp_request *request, const struct gp_fit *fit)
+{
+	return fit->partition && !gp_allows_all_cpus(fit->partition, fit->node) &&
+	       request->tasks_per_gpu &&
+	       gp_fit_cpus_per_node(request, fit) * fit->node->cpus_per_core > fit->room.cpus;
+}
+
 /* Whether the pod may fail the job in a way that its outlook does not show. */
 static bool is_risky_route(const struct gp_request *request, const struct gp_verdict *verdict)
 {
@@ -211,7 +219,8 @@ static bool is_risky_route(const struct gp_request *request, const struct gp_ver
 
 	/* Other components may need the same nodes, and the GPUs may lie on other sockets. */
 	if (request->heterogeneous || request->gpus.per_socket ||
-	    (job->contiguous && job->contiguous != NO_VAL16) || verdict->outlook == GP_RUNS_PERHAPS)
+	    (job->contiguous && job->contiguous != NO_VAL16) ||
+	    verdict->outlook == GP_RUNS_PERHAPS || is_tight(request, &verdict->fit))
 		return true;
 #if GP_SLURM_SINCE(23, 2)
 	if (job->extra)
@@ -283,6 +292,19 @@ static bool try_risky_routing(struct choice *choice)
 	return choice->at_risk && route(choice, true);
 }
 
+/* Whether a count per socket would give it more GPUs on another node than `node` has. */
+static bool has_more_elsewhere(const struct gp_request *request, const struct gp_hardware *node)
+{
+	const struct gp_kinds *const kinds = &request->site->kinds;
+
+	for (size_t k = 0; k < kinds->count && request->gpus.per_socket; k++) {
+		if (request->reach->kinds[k].allowed.all &&
+		    gp_room(request, NULL, kinds->all[k].hardware).gpus > node->gpus)
+			return true;
+	}
+	return false;
+}
+
 /*
  * Tying a total to nodes of the pod's size bars it from smaller ones elsewhere, so at first that
  * needs a sign that it is meant.
@@ -295,9 +317,10 @@ static bool fill_nodes(struct choice *choice, bool only_if_meant)
 
 	gp_for_each_bit (index, choice->in_reach) {
 		struct gp_verdict verdict = gp_verdict_on(request, pod_at(choice, index));
-		const bool meant = is_sized(request) || pointed_at & gp_bit(index) ||
-				   verdict.fit.fill == GP_FILL_WHOLE ||
-				   (verdict.fit.nodes == 1 && !request->max_nodes);
+		const bool meant =
+			(is_sized(request) && !has_more_elsewhere(request, verdict.fit.node)) ||
+			pointed_at & gp_bit(index) || verdict.fit.fill == GP_FILL_WHOLE ||
+			(verdict.fit.nodes == 1 && !request->max_nodes);
 
 		if (!gp_fills_nodes(&verdict.fit) || meant != only_if_meant)
 			continue;

@@ -178,9 +178,24 @@ static void keep_least_cpus(const struct gp_request *request, struct gp_verdict 
 		(uint32_t)each;
 }
 
+/*
+ * Under enforce-binding, Slurm finds no room for a total on the fewest nodes unless the job has a
+ * CPU for each socket. For a count per node, it adds the cores.
+ */
+static void restate_total(const struct gp_request *request, struct gp_changes *changes)
+{
+	const struct gp_gpu_request *const gpus = &request->gpus;
+
+	changes->total_per_node =
+		gpus->beside_cpus && gpus->per_job && !gpus->per_task && !gpus->per_socket &&
+		!gpus->mixed_types && !request->tasks_per_gpu && changes->max_nodes &&
+		(changes->all_gpus || (changes->max_nodes == 1 && !gpus->per_node));
+}
+
 void gp_close_verdict(const struct gp_request *request, gp_mask pods, struct gp_verdict *verdict)
 {
 	keep_least_cpus(request, verdict);
+	restate_total(request, &verdict->changes);
 
 	struct gp_request job = gp_request_after(request, verdict);
 	keep_enough_cores(&job, verdict);

@@ -21,6 +21,7 @@ struct gp_changes {
 	const struct gp_partition *const *partition;
 	bool all_gpus;        /* ask for all GPUs on each node... */
 	bool drop_gpu_counts; /* ...in place of every other GPU count */
+	bool total_per_node;  /* its total of GPUs becomes a count for each node */
 	bool exclusive;
 	bool task_per_core;
 	struct gp_exclusion excluded;

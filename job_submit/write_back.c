@@ -187,7 +187,13 @@ static bool write_gres(const struct gp_request *request, const struct gp_verdict
 		if (!gp_write_back_gpus(&job->tres_per_node, typed ? node->gpu_type : any_type,
 					node->gpus))
 			return false;
+	} else if (changes->total_per_node &&
+		   !gp_write_back_gpus(&job->tres_per_node, request->gpus.type,
+				       request->gpus.per_job)) {
+		return false;
 	}
+	if (changes->total_per_node && !gp_write_back_gpus(&job->tres_per_job, any_type, 0))
+		return false;
 	if (changes->drop_gpu_counts && !drop_gpu_counts(job))
 		return false;
 	if ((changes->cpus_per_gpu || changes->cpus_per_task) &&

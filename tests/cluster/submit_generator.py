@@ -13,6 +13,7 @@ from harness.cluster import slurm_release
 class Case:
     components: list[list[str]]
     batch: bool = False  # through sbatch, which is slower to start a job than salloc
+    direct: bool = False  # through srun, whose one step takes the job's options
     array: bool = False
     steps: bool = False  # its script starts some
     updates: list[str] = field(default_factory=list)
@@ -22,8 +23,12 @@ class Case:
         words = [word for component in self.components for word in [":", *component]][1:]
         return ["--hold"] * bool(self.updates) + ["--array=0-1"] * self.array + words
 
+    @property
+    def client(self) -> str:
+        return "sbatch" if self.batch else "srun" if self.direct else "salloc"
+
     def __str__(self) -> str:
-        return f"{'sbatch' if self.batch else 'salloc'} {shlex.join(self.options)} {self.updates or ''}"
+        return f"{self.client} {shlex.join(self.options)} {self.updates or ''}"
 
 
 def maybe(random: Random, chance: float, *choices: str) -> list[str]:
@@ -162,11 +167,14 @@ def generate(random: Random, site: Site) -> Case:
         for _ in range(count)
     ]
     case = Case(components, batch=site.cloud or kind != "interactive", array=kind == "array")
-    case.steps = not site.cloud and random.random() < {"interactive": 0.06, "batch": 0.7}.get(kind, 0)
+    case.steps = not site.cloud and random.random() < {"interactive": 0.3, "batch": 0.7}.get(kind, 0)
     # Drawn apart, so that it does not shift the site's later jobs.
     apart = Random(str(case))
-    if not case.steps and apart.random() < 0.03:
+    if not case.steps and apart.random() < 0.04:
         case.components = [overcommitted(apart, words) for words in components]
+    elif case.steps and not case.batch and apart.random() < 0.3:
+        case.steps, case.direct = False, True
+    case.components[0] += maybe(apart, 0.02, "-mblock,pack", "-mblock,nopack")
     if kind == "updated":
         case.updates = [" ".join(random.sample(UPDATES, random.choice([1, 1, 2, 3]))) for _ in range(random.randint(1, 3))]
     return spare_slurm(case)

@@ -133,6 +133,12 @@ class Oracle:
         least = gpus_in(component.fields.get("TresPerSocket")) * int(option(words, "--sockets-per-node=") or 1)
         if pod and several and 0 < least < pod.nodes.gpus:
             return "R5"
+        if pod and not several and asked > pod.nodes.gpus:
+            return "R3 or R5"  # an odd node held what takes several regular ones
+        # Slurm holds the memory of a job's tasks to this limit only once it has a node count.
+        limited = "MaxMemPerNode" in f"{site.settings} {site.limits[component.fields['Partition']]}"
+        if pod and limited and not option(words, "-N") and len(case.components) == 1:
+            return None if self.twin.run(with_options(case, f"-N{len(sizes)}")).runs else "R3"
         if pod:
             return None
         if not option(words, "-C", "-w", "--reservation"):
@@ -189,7 +195,8 @@ class Oracle:
         self.counts.update(f"expected {rule}" for rule in expected if rule and named)
         # The name service need not list a group's members, so only Slurm knows that one bars the user.
         by_group = any("AllowGroups" in limits for limits in self.site.limits.values())
-        if not named and by_group and all(rule in ("R3", "R3 or R5") for rule in expected):
+        waits = "drained or reserved" in ours.message
+        if not named and all(rule == "R8" or (rule in ("R3", "R3 or R5") and (by_group or waits)) for rule in expected):
             self._tolerate("refusable_and_left_for_slurm_to_refuse", case, ours, twin)
         elif not named or not any(named[-1] in (rule or "") for rule in expected):
             yield f"lost, where the rules allow {expected}"
@@ -240,18 +247,25 @@ class Oracle:
         return "memory" not in less or any(rates)
 
     def _judge_script(self, case: Case, ours: dict[str, str], twin: dict[str, str]) -> Iterator[str]:
-        def tasks(seen: dict[str, str]) -> int:
-            return sum(int(each) * int(times or 1) for each, times in re.findall(r"(\d+)(?:\(x(\d+)\))?", seen.get("tasks", "")))
+        def tasks(seen: dict[str, str]) -> list[int]:
+            runs = re.findall(r"(\d+)(?:\(x(\d+)\))?", seen.get("tasks", "0"))
+            return [int(each) for each, times in runs for _ in range(int(times or 1))] or [0]
 
         words = case.components[0]
-        if option(words, "-n", "-c", "--ntasks-per-node=", "--ntasks-per-gpu=") and tasks(ours) != tasks(twin):
-            yield f"another task count than {twin}"
-        if twin.get("ranks", "0") not in ("0", ours.get("ranks")):
+        if option(words, "-n", "-c", "--ntasks-per-node=", "--ntasks-per-gpu="):
+            if sum(tasks(ours)) != sum(tasks(twin)):
+                yield f"another task count than {twin}"
+            elif max(tasks(ours)) > max(tasks(twin)):
+                yield f"its tasks are more crowded than in {twin}"
+        if "ranks" in twin and ours.get("ranks") != twin["ranks"]:
             yield f"srun starts other ranks than in {twin}"
+        elif "ranks" in twin:
+            smaller = (what for what in ("step_nodes", "step_gpus") if int(ours[what]) < int(twin[what]))
+            yield from (f"fewer {what} than in {twin}" for what in smaller)
         if "side_by_side" in twin and "side_by_side" not in ours:
             yield "its steps take turns"
         set_by_user = option(words, "--mem", "-c", "--cpus-per-gpu=") or (case.steps and case.batch)
-        if set_by_user and ours.get("per_cpu") != twin["per_cpu"]:
+        if set_by_user and ours.get("per_cpu") != twin.get("per_cpu"):
             yield f"its steps have other memory than in {twin}"
 
     def _judge_update(self, case: Case, ours: Outcome, twin: Outcome) -> Iterator[str]:
@@ -277,6 +291,7 @@ class Oracle:
             self._pasted.add(advice)
             self.counts.update(advice_tried=1)
             words = shlex.split(re.sub(r"(?<!\S)(-[pC]) ", r"\1", advice))
+            words += [word for word in case.components[0] if word.startswith("--reservation")]
             pasted = self.ours.run(Case([words], batch=self.site.cloud))
             if splits(self.site, pasted):
                 yield f"advice splits a node: {advice}: {pasted}"
@@ -288,7 +303,7 @@ class Oracle:
         if "AllocNodes" in self.site.limits.get(option(words, "-p"), ""):
             return False
         pod = next(pod for pod in self.site.pods if pod.feature in option(words, "-C"))
-        shape = [word for word in words if word.startswith(("-N", "-C"))] + [f"--gres=gpu:{pod.nodes.gpus}"]
+        shape = [word for word in words if word.startswith(("-N", "-C", "--reservation"))] + [f"--gres=gpu:{pod.nodes.gpus}"]
         return any(self.twin.run(Case([[f"-p{name}", *shape]], self.site.cloud)).runs for name in self.site.partitions_of(pod))
 
     def _faults(self, case: Case, ours: Outcome, twin: Outcome) -> Iterator[str]:

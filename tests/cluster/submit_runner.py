@@ -13,8 +13,10 @@ from harness.daemon import wait_for
 REPORT = """#!/bin/sh
 echo "seen tasks=$SLURM_TASKS_PER_NODE per_cpu=$SLURM_MEM_PER_CPU"
 """
+SHOW_JOB = 'scontrol -d -o show job "$SLURM_JOB_ID"\n'
+RANK = 'echo "rank $SLURMD_NODENAME $SLURM_GPUS_ON_NODE"\n'
 # The first step holds its share until the second has run or been turned away.
-STEPS = """echo "seen ranks=$(srun --immediate=20 echo rank </dev/null 2>/dev/null | grep -c rank)"
+STEPS = """srun --immediate=20 ../rank.sh </dev/null 2>/dev/null
 mkfifo fifo.$$
 step="-N1 -n1 --gres=gpu:1 --immediate=1"
 { srun --exact $step sh -c "echo started; cat fifo.$$" </dev/null 2>/dev/null; } | {
@@ -53,7 +55,7 @@ class Outcome:
     def __str__(self) -> str:
         held = " ".join(f"{node}={share.gpus}/{share.cpus}/{share.memory}" for node, share in self.shares)
         partition = self.runs[0][0].fields["Partition"] if self.runs else ""
-        said = [line for line in self.message.splitlines() if re.search("gpupod|error", line)]
+        said = [line for line in self.message.splitlines() if re.search("gpupod: |error", line)]
         return " | ".join([f"{partition} {held} {self.seen} {[update[:2] for update in self.updates] or ''}", *said])
 
 
@@ -71,15 +73,22 @@ def read_runs(text: str) -> list[list[Component]]:
 
 
 def read_seen(text: str) -> dict[str, str]:
-    return {name: value for line in re.findall(r"^seen (.*)", text, re.M) for name, value in read_fields(line).items()}
+    seen = {name: value for line in re.findall(r"^seen (.*)", text, re.M) for name, value in read_fields(line).items()}
+    if ranks := re.findall(r"^rank (\S+) (\d*)", text, re.M):
+        gpus = {node: int(count or 0) for node, count in ranks}
+        seen |= {"ranks": str(len(ranks)), "step_nodes": str(len(gpus)), "step_gpus": str(sum(gpus.values()))}
+    return seen
 
 
 class Runner:
     def __init__(self, cluster: Cluster, site: Site) -> None:
         self.cluster, self.site = cluster, site
         self._last_may_linger = False
-        cluster.write("plain.sh", REPORT + 'scontrol -d -o show job "$SLURM_JOB_ID"\n', 0o755)
-        cluster.write("steps.sh", REPORT + STEPS + 'scontrol -d -o show job "$SLURM_JOB_ID"\n', 0o755)
+        cluster.write("plain.sh", REPORT + SHOW_JOB, 0o755)
+        cluster.write("steps.sh", REPORT + STEPS + SHOW_JOB, 0o755)
+        cluster.write("rank.sh", f"#!/bin/sh\n{RANK}", 0o755)
+        # Other ranks' lines could land within so long a one, so it goes to another stream.
+        cluster.write("direct.sh", f'#!/bin/sh\n{RANK}[ "$SLURM_PROCID" != 0 ] || >&2 {SHOW_JOB}', 0o755)
 
     def run(self, case: Case) -> Outcome:
         try:
@@ -98,13 +107,14 @@ class Runner:
         return self.cluster.run("squeue -ah --me -o %F", check=True).stdout.split()
 
     def _allocate(self, case: Case) -> Outcome:
-        script = self.cluster.dir / ("steps.sh" if case.steps else "plain.sh")
-        result = self.cluster.run(["salloc", "--immediate", *case.options, script])
+        script = self.cluster.dir / ("direct.sh" if case.direct else "steps.sh" if case.steps else "plain.sh")
+        command = [case.client, "--immediate", *case.options, script]
+        result = self.cluster.run(command)
         if self._last_may_linger and "Granted" not in result.stderr and "busy" in result.stderr:
             self.settle()
-            result = self.cluster.run(["salloc", "--immediate", *case.options, script])
-        self._last_may_linger |= "Granted" in result.stderr
-        return Outcome(result.stderr, read_runs(result.stdout), read_seen(result.stdout))
+            result = self.cluster.run(command)
+        self._last_may_linger |= case.direct or "Granted" in result.stderr
+        return Outcome(result.stderr, read_runs(result.stderr if case.direct else result.stdout), read_seen(result.stdout))
 
     def _submit(self, case: Case) -> Outcome:
         self.settle()

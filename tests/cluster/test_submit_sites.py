@@ -135,6 +135,62 @@ def test_cpus_per_gpu_may_use_both_threads_where_a_core_takes_one_task(start):
         assert gpus(cluster, options) == [("pod", 8)] * 3
 
 
+@pytest.mark.parametrize("site, own", [(",CR_Pack_Nodes", ""), (",CR_Pack_Nodes", "-m cyclic"), ("", "-m block,pack")])
+def test_more_cores_do_not_pack_a_jobs_tasks_onto_fewer_nodes(start, site, own):
+    cluster = start(f"SelectTypeParameters=CR_Core_Memory{site}")
+    output = cluster.batch(f"{REFERENCE} {own}", "echo $SLURM_TASKS_PER_NODE $GPUPOD_SUBMIT_NOTE; srun printenv SLURMD_NODENAME")
+    assert output.startswith("8(x2) ") and "fewer nodes" in output and output.count("pod1") == output.count("pod2") == 8
+    assert held(cluster, f"-C gpupod -N1 --gres=gpu:8 -n8 {own}")[0][2] == 256
+
+
+@pytest.mark.parametrize("options", ["-G16 --gpus-per-task=2", "-G8 --ntasks-per-gpu=1", "-G8 --gres=gpu:8 --gpus-per-task=1"])
+def test_more_cores_do_not_add_to_the_tasks_of_an_srun_that_is_a_job(start, options):
+    cluster = start("TaskPlugin=task/none", nodes=[dataclasses.replace(POD, cores_per_socket=8)])
+    command = f"srun -C gpupod -c2 {options} printenv SLURM_PROCID"
+    started = cluster.run(command).stdout.split()
+    cluster.configure("[submit]\nmode = audit\n")
+    assert sorted(started) == sorted(cluster.run(command, check=True).stdout.split())
+
+
+@pytest.mark.parametrize("tasks", ["-n16", "--ntasks-per-node=8", "--ntasks-per-node=8 --gpus-per-task=1"])
+def test_an_interactive_job_that_gives_its_tasks_gets_all_cores(start, tasks):
+    cluster = start()
+    cluster.run(f"salloc --no-shell -C gpupod -N2 --gres=gpu:8 -c2 {tasks}", check=True)
+    assert [share.cpus for share in cluster.allocation("1").values()] == [256, 256]
+
+
+def test_a_total_still_runs_under_enforce_binding(start):
+    cluster = start(nodes=[dataclasses.replace(POD, gpus_by_socket=True)], gpupod_conf="[pod gpupod]\nexclusive = no\n")
+    for options, shares in {"-G16": [8, 8], "-C gpupod -G16 -n2": [8, 8], "-G8": [8], "-G a100:6": [6]}.items():
+        assert gpus(cluster, f"--gres-flags=enforce-binding {options}") == [("pod", share) for share in shares]
+
+
+def test_memory_is_not_shared_out_where_slurm_gives_more_cores_than_were_asked_for(start):
+    cluster = start("DefMemPerCPU=2000", "MaxMemPerNode=300000", nodes=[dataclasses.replace(POD, gpus_by_socket=True)])
+    options = "-C gpupod -N2 --gres=gpu:8 --gres-flags=enforce-binding"
+    memory = held(cluster, options)[0][3]
+    cluster.configure("[submit]\nmode = audit\n")
+    assert memory >= held(cluster, options)[0][3]
+
+
+def test_gpus_per_socket_are_not_capped_on_larger_nodes(start):
+    cluster = start(nodes=[Nodes("pod", 2, gpus=4, features="gpupod,ib"), Nodes("other", 2, features="ib", sockets=4)])
+    job = cluster.submit("--hold -C ib -N2 --sockets-per-node=2 --gpus-per-socket=2")
+    assert "TresPerNode" not in cluster.job(job)
+
+
+def test_a_job_is_not_tied_to_a_pod_where_its_cores_exceed_a_limit(start):
+    other = dataclasses.replace(OTHER, threads_per_core=1, settings="Weight=1")
+    nodes = [dataclasses.replace(POD, settings="Weight=5"), other]
+    cluster = start("SelectTypeParameters=CR_Core_Memory,CR_ONE_TASK_PER_CORE", nodes=nodes, limits="MaxCPUsPerNode=24")
+    assert gpus(cluster, "-N2 --gres=gpu:8 --ntasks-per-gpu=2") == [("other", 8)] * 2
+
+
+def test_advice_gives_the_memory_that_a_limit_without_a_default_calls_for(start):
+    cluster = start("DefMemPerNode=0", limits="MaxMemPerNode=100000")
+    assert held(cluster, advice(refused(cluster, "-C gpupod -N2 --gres=gpu:2"))) == [("pod", 8, 256, 100_000)] * 2
+
+
 def test_a_range_is_not_routed_to_a_pod_that_has_fewer_nodes_up(start):
     cluster = start(nodes=[POD, OTHER])
     cluster.run("scontrol update NodeName=pod3 State=drain Reason=repair", admin=True, check=True)
