@@ -57,6 +57,9 @@ static bool restate(const struct gp_request *request, uint64_t gpus, bool whole,
 		verdict->changes.tasks_per_node =
 			(uint32_t)MIN(gpus * job.tasks_per_gpu, NO_VAL16 - 1);
 		job = gp_request_after(request, verdict);
+		/* Tasks per node cap its CPUs, and for --cores-per-socket sbatch asks for more. */
+		if (job.cpus / job.cpus_per_task > verdict->fit.nodes * job.tasks_per_node)
+			return false;
 	}
 	/* Its partitions may have different defaults. */
 	for (size_t i = 0; i < job.partition_count && !job.cpus_per_gpu && !job.gives_cpus_per_task;

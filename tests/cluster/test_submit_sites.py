@@ -113,6 +113,15 @@ def test_nic_gres_keeps_the_tasks_per_gpu(start, nics):
     assert output.startswith("16(x2) ") and f"nic:{nics}" in output
 
 
+@pytest.mark.parametrize("cores", ["--cores-per-socket=12", "-B2:6", "--cores-per-socket=12 -c2"])
+def test_nic_gres_keeps_the_cores_that_exceed_the_tasks_per_gpu(start, cores):
+    pod = dataclasses.replace(POD, gpus=4, other_gres=["nic:8"])
+    select = "SelectTypeParameters=CR_Core_Memory,CR_ONE_TASK_PER_CORE"
+    cluster = start(select, nodes=[pod], gpupod_conf="[pod gpupod]\nnic_gres = nic\nexclusive = no\n")
+    shares = held(cluster, f"-C gpupod -N3 --gres=gpu:4 --ntasks-per-gpu=2 {cores}")
+    assert [share[1] for share in shares] == [4] * 3 and sum(share[2] for share in shares) >= 72
+
+
 @pytest.mark.parametrize("default, own", [("DefCpuPerGPU=4", ""), ("DefCpuPerGPU=1", "--cpus-per-gpu=4")])
 def test_cpus_per_gpu_with_one_thread_to_a_core_cost_no_job(start, default, own):
     cluster = start(default, gpupod_conf="[pod gpupod]\nexclusive = no\n")
