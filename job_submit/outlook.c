@@ -184,8 +184,8 @@ static struct supplies gather(const struct gp_request *request,
 			continue;
 
 		const struct gp_room room = gp_room(request, partition, kinds->all[i].hardware);
-		const uint32_t lost =
-			request->sharing == GP_SHARING_EXCLUSIVE ? count.part_reserved : 0;
+		const bool alone = request->sharing == GP_SHARING_EXCLUSIVE || partition->exclusive;
+		const uint32_t lost = alone ? count.part_reserved : 0;
 		if (!room.suits)
 			continue;
 		add_supply(&supplies.now, request, &room, required,

@@ -171,7 +171,9 @@ static void keep_least_cpus(const struct gp_request *request, struct gp_verdict 
 	const bool by_gpu =
 		request->cpus_per_gpu || (request->gives_cpus_per_task && !request->gpus.per_task);
 	const uint64_t each = howmany(room->cpus_per_node, by_gpu ? gpus : tasks);
-	if (each * (by_gpu ? gpus : tasks) > room->cpus)
+	/* Rounding up must not cost it the pod. If the least does, it needs the CPUs elsewhere. */
+	if (each * (by_gpu ? gpus : tasks) > room->cpus &&
+	    room->cpus_per_node <= verdict->fit.node->cpus)
 		return;
 	verdict->changes.cpus = (uint32_t)(by_gpu ? 0 : each * tasks);
 	*(by_gpu ? &verdict->changes.cpus_per_gpu : &verdict->changes.cpus_per_task) =

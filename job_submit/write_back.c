@@ -1,6 +1,7 @@
 #include "job_submit/write_back.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "job_submit/split.h"
 
@@ -219,10 +220,15 @@ static void write_counts(const struct gp_request *request, const struct gp_chang
 		job->max_nodes = changes->max_nodes;
 	/*
 	 * From a fixed node count Slurm would derive one task per node,
-	 * and fewer GPUs from that.
+	 * and fewer GPUs from that. sbatch has counted the CPUs of only that one.
 	 */
-	if (changes->max_nodes && request->gpus.per_task && request->tasks)
+	if (changes->max_nodes && request->gpus.per_task && request->tasks) {
+		const uint64_t cpus = (uint64_t)request->tasks * request->cpus_per_task;
+
+		if (!request->overcommit && cpus > request->cpus)
+			job->min_cpus = (uint32_t)MIN(cpus, NO_VAL - 1);
 		job->num_tasks = request->tasks;
+	}
 	if (changes->tasks_per_node) {
 		job->ntasks_per_node = (uint16_t)changes->tasks_per_node;
 		job->ntasks_per_tres = NO_VAL16;

@@ -146,8 +146,12 @@ UPDATES = [
 ]
 
 
-def spare_slurm(case: Case) -> Case:
-    """slurmctld 24.05 and 24.11 crash on --spread-job with a total of GPUs, with or without a plugin."""
+def spare_slurm(case: Case, site: Site) -> Case:
+    """Leaves out what crashes slurmctld with or without a plugin."""
+    # 22.05: an srun with fewer tasks than its partition's MinNodes.
+    if slurm_release()[0] == 22 and "-n1" in case.options and "MinNodes" in str(site.limits):
+        case.direct = False
+    # 24.05 and 24.11: --spread-job with a total of GPUs.
     if slurm_release()[0] == 24 and re.search(r"-G|--gpus-per-task|--ntasks-per-gpu|TresPer(Job|Task)", str(case)):
         case.components = [[word for word in words if word != "--spread-job"] for words in case.components]
     return case
@@ -177,4 +181,4 @@ def generate(random: Random, site: Site) -> Case:
     case.components[0] += maybe(apart, 0.02, "-mblock,pack", "-mblock,nopack")
     if kind == "updated":
         case.updates = [" ".join(random.sample(UPDATES, random.choice([1, 1, 2, 3]))) for _ in range(random.randint(1, 3))]
-    return spare_slurm(case)
+    return spare_slurm(case, site)

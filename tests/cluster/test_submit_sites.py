@@ -239,6 +239,20 @@ def test_a_job_that_is_held_to_one_node_keeps_its_least_cpus(start, options):
     assert held(start("MaxMemPerCPU=1000"), f"-G2 -n2 {options}")[0][2] >= 12
 
 
+@pytest.mark.parametrize("options", ["--mincpus=24", "--mem=24000", "--mem=24000 -c2"])
+def test_a_job_keeps_its_least_cpus_where_the_pod_has_too_few(start, options):
+    cluster = start("MaxMemPerCPU=1000", nodes=[Nodes("pod", 2, cores_per_socket=4), OTHER])
+    [(kind, _, cpus, _)] = held(cluster, f"-G2 -n2 {options}")
+    assert kind == "other" and cpus >= 24
+
+
+@pytest.mark.parametrize("total, per_task, cpus", [(8, 4, 2), (8, 2, 4), (16, 4, 2)])
+def test_tasks_that_a_total_implies_keep_their_cpus_and_gpus(start, total, per_task, cpus):
+    cluster = start("DefCpuPerGPU=8", gpupod_conf="[pod gpupod]\nexclusive = no\n")
+    shares = held(cluster, f"-G{total} --gpus-per-task={per_task} -c{cpus}")
+    assert sum(share[1] for share in shares) == total and sum(share[2] for share in shares) >= total // per_task * cpus
+
+
 @pytest.mark.parametrize("total", [6, 8])
 def test_a_total_runs_though_the_first_node_has_too_few_cpus_for_it(start, total):
     short = Nodes("short", 2, features="", cores_per_socket=4, settings="Weight=1")
@@ -325,6 +339,20 @@ def test_a_job_is_not_tied_to_a_pod_that_is_drained_or_reserved(start):
     refresh(cluster)
     job, _ = accepted(cluster, "-N2 --gres=gpu:8")
     assert len(cluster.allocation(job)) == 2 and cluster.job(job)["Features"] == "(null)"
+
+
+@pytest.mark.parametrize("limits, own", [("OverSubscribe=EXCLUSIVE", ""), ("", "--exclusive")])
+def test_an_exclusive_job_is_not_sent_to_a_pod_node_with_reserved_cores(start, limits, own):
+    cluster = start(nodes=[Nodes("pod", 2), OTHER], limits=limits)
+    cluster.run("scontrol create reservation StartTime=now Duration=60 Users=daemon Nodes=pod2 CoreCnt=2", admin=True, check=True)
+    refresh(cluster)
+    assert len(held(cluster, f"-N2 --gres=gpu:8 {own}")) == 2
+
+
+def test_an_srun_is_not_moved_to_a_partition_that_would_give_it_more_nodes_than_tasks(start):
+    cluster = start(nodes=[POD, OTHER], partitions=MAIN_AND_GPU | {"gpu": "Nodes=pod[1-3] MinNodes=2"})
+    assert "rule R3" in cluster.run("srun -n1 -C gpupod --gres=gpu:8 true").stderr
+    cluster.run("srun -n2 -C gpupod --gres=gpu:8 true", check=True)
 
 
 def test_only_a_job_that_the_default_partition_cannot_run_is_moved(start):
