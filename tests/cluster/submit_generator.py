@@ -148,8 +148,8 @@ UPDATES = [
 
 def spare_slurm(case: Case, site: Site) -> Case:
     """Leaves out what crashes slurmctld with or without a plugin."""
-    # 22.05: an srun with fewer tasks than its partition's MinNodes.
-    if slurm_release()[0] == 22 and "-n1" in case.options and "MinNodes" in str(site.limits):
+    # 22.05: an srun with fewer tasks than its partition's MinNodes, which many options imply.
+    if slurm_release()[0] == 22 and "MinNodes" in str(site.limits):
         case.direct = False
     # 24.05 and 24.11: --spread-job with a total of GPUs.
     if slurm_release()[0] == 24 and re.search(r"-G|--gpus-per-task|--ntasks-per-gpu|TresPer(Job|Task)", str(case)):

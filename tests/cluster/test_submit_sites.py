@@ -122,6 +122,14 @@ def test_nic_gres_keeps_the_cores_that_exceed_the_tasks_per_gpu(start, cores):
     assert [share[1] for share in shares] == [4] * 3 and sum(share[2] for share in shares) >= 72
 
 
+@pytest.mark.parametrize("memory", [21_000, 32_000, 40_000])
+def test_nic_gres_keeps_tasks_even_where_memory_adds_cpus(start, memory):
+    pod = dataclasses.replace(POD, cores_per_socket=32, threads_per_core=1, other_gres=["nic:4"])
+    cluster = start("MaxMemPerCPU=1000", nodes=[pod], gpupod_conf="[pod gpupod]\nnic_gres = nic\nexclusive = no\n")
+    job = cluster.submit(f"-C gpupod -N2 --gres=gpu:8 --ntasks-per-gpu=2 --mem={memory}", "echo $SLURM_TASKS_PER_NODE")
+    assert cluster.output(job).strip() == "16(x2)"
+
+
 @pytest.mark.parametrize("default, own", [("DefCpuPerGPU=4", ""), ("DefCpuPerGPU=1", "--cpus-per-gpu=4")])
 def test_cpus_per_gpu_with_one_thread_to_a_core_cost_no_job(start, default, own):
     cluster = start(default, gpupod_conf="[pod gpupod]\nexclusive = no\n")
@@ -349,9 +357,11 @@ def test_an_exclusive_job_is_not_sent_to_a_pod_node_with_reserved_cores(start, l
     assert len(held(cluster, f"-N2 --gres=gpu:8 {own}")) == 2
 
 
-def test_an_srun_is_not_moved_to_a_partition_that_would_give_it_more_nodes_than_tasks(start):
+@pytest.mark.parametrize("one_task", ["-n1 --gres=gpu:8", "--ntasks-per-node=1 --gres=gpu:8", "-G8 --gpus-per-task=8"])
+def test_an_srun_is_not_moved_to_a_partition_that_would_give_it_more_nodes_than_tasks(start, one_task):
     cluster = start(nodes=[POD, OTHER], partitions=MAIN_AND_GPU | {"gpu": "Nodes=pod[1-3] MinNodes=2"})
-    assert "rule R3" in cluster.run("srun -n1 -C gpupod --gres=gpu:8 true").stderr
+    cluster.run(f"srun -C gpupod {one_task} true")
+    cluster.check_daemons()
     cluster.run("srun -n2 -C gpupod --gres=gpu:8 true", check=True)
 
 
