@@ -184,15 +184,6 @@ static bool may_be_moved(const struct gp_request *request, const struct gp_pod *
 	return gp_outlook(&as_meant) == GP_RUNS_NEVER;
 }
 
-static bool may_move_to(const struct gp_request *request, const struct gp_partition *partition)
-{
-	/* Slurm would pass the job on to an alternate, where it has not been judged. */
-	if (partition->state == GP_PARTITION_CLOSED)
-		return false;
-	/* An srun with fewer tasks than MinNodes starts none, and crashes slurmctld 22.05. */
-	return request->job->script || request->job->num_tasks >= partition->min_nodes;
-}
-
 struct gp_verdict gp_judge_bound(const struct gp_request *request, gp_mask pods,
 				 const struct gp_pod *pod, enum gp_binding binding)
 {
@@ -201,7 +192,8 @@ struct gp_verdict gp_judge_bound(const struct gp_request *request, gp_mask pods,
 	if (best.outlook != GP_RUNS_NEVER || !may_be_moved(request, pod, binding))
 		return best;
 	for (size_t i = 0; i < pod->partition_count && best.outlook < GP_RUNS_NOW; i++) {
-		if (!may_move_to(request, pod->partitions[i]))
+		/* Slurm would pass the job on to an alternate, where it has not been judged. */
+		if (pod->partitions[i]->state == GP_PARTITION_CLOSED)
 			continue;
 
 		const struct gp_verdict verdict = judge_moved(request, pods, pod, binding, i);

@@ -62,9 +62,21 @@ static bool overfills(const struct gp_request *request, uint64_t gpus)
 	       request->total_gpus > request->tasks * gpus;
 }
 
+/*
+ * srun keeps the task count that it submits. Given more nodes than that it starts no task, and
+ * crashes slurmctld 22.05.
+ */
+static bool leaves_node_without_task(const struct gp_request *request, uint64_t nodes)
+{
+	const job_desc_msg_t *const job = request->job;
+	const bool by_srun = !job->script && job->argc && job->wait_all_nodes == 1;
+
+	return by_srun && job->num_tasks < nodes;
+}
+
 static enum gp_fill fill(const struct gp_request *request, uint64_t gpus, uint64_t nodes)
 {
-	if (overfills(request, gpus))
+	if (overfills(request, gpus) || leaves_node_without_task(request, nodes))
 		return GP_FILL_OVER;
 	if (request->gpus.per_node == gpus)
 		return GP_FILL_WHOLE;

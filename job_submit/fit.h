@@ -8,7 +8,7 @@ enum gp_fill {
 	GP_FILL_PART,
 	GP_FILL_WHOLE, /* it asks for all GPUs of each node, and Slurm can give no other number */
 	GP_FILL_IF_PINNED, /* its GPUs fill whole nodes, if Slurm is told not to spread them */
-	GP_FILL_OVER,      /* some node would need more GPUs than it has */
+	GP_FILL_OVER,      /* some node would need more GPUs than it has, or have no task */
 };
 
 struct gp_fit {

@@ -148,8 +148,9 @@ UPDATES = [
 
 def spare_slurm(case: Case, site: Site) -> Case:
     """Leaves out what crashes slurmctld with or without a plugin."""
-    # 22.05: an srun with fewer tasks than its partition's MinNodes, which many options imply.
-    if slurm_release()[0] == 22 and "MinNodes" in str(site.limits):
+    # 22.05: an srun with fewer tasks than the nodes that MinNodes, or a total of GPUs and a count per node, give it.
+    implies_nodes = all(re.search(option, str(case)) for option in (" -G", "--gres=|--gpus-per-node", "--ntasks-per-node"))
+    if slurm_release()[0] == 22 and ("MinNodes" in str(site.limits) or implies_nodes):
         case.direct = False
     # 24.05 and 24.11: --spread-job with a total of GPUs.
     if slurm_release()[0] == 24 and re.search(r"-G|--gpus-per-task|--ntasks-per-gpu|TresPer(Job|Task)", str(case)):

@@ -365,6 +365,15 @@ def test_an_srun_is_not_moved_to_a_partition_that_would_give_it_more_nodes_than_
     cluster.run("srun -n2 -C gpupod --gres=gpu:8 true", check=True)
 
 
+@pytest.mark.parametrize("options", ["-G16", "-G16 -N1-2", "-G16 -C gpupod", "-G12 -C gpupod", "-G8 --cpus-per-gpu=64 -C gpupod"])
+def test_an_srun_is_not_given_more_nodes_than_its_tasks(start, options):
+    big = Nodes("big", 1, gpus=16, features="")
+    cluster = start(nodes=[POD, big], gpupod_conf="[pod gpupod]\npartial_nodes = complete\n")
+    result = cluster.run(f"srun --immediate --ntasks-per-node=1 {options} true")
+    assert result.returncode == 0 or ("-C" in options and "(rule R3)" in result.stderr), result.stderr
+    cluster.check_daemons()
+
+
 def test_only_a_job_that_the_default_partition_cannot_run_is_moved(start):
     partitions = {"urgent": "Nodes=pod[1-3] PriorityTier=9", "main": "Nodes=small[1-2] Default=YES", "gpu": "Nodes=pod[1-3]"}
     cluster = start(nodes=[POD, SMALL], partitions=partitions)
