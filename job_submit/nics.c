@@ -60,7 +60,7 @@ static bool restate(const struct gp_request *request, uint64_t gpus, bool whole,
 		/* Tasks per node cap its CPUs, and for --cores-per-socket sbatch asks for more. */
 		if (job.cpus / job.cpus_per_task > verdict->fit.nodes * job.tasks_per_node)
 			return false;
-		/* Slurm would share a node's least CPUs out among them, and lay them out unevenly. */
+		/* Slurm would share a node's least CPUs among them, and lay them out unevenly. */
 		if (verdict->fit.room.cpus_per_node / job.tasks_per_node >= job.cpus_per_task &&
 		    verdict->fit.room.cpus_per_node % job.tasks_per_node)
 			return false;
