@@ -158,8 +158,9 @@ static void totals_are_tied_to_the_nodes_that_they_fill(void **state)
 	start_plugin(SHARED_POD);
 	accepts(BOUND "tres_per_job=@gpu:a100:16",
 		BOUND TWO_NODES "tres_per_job=@gpu:a100:16;tres_per_node=@gpu:a100:8");
-	accepts(BOUND "tres_per_job=@gpu:16;tres_per_task=cpu=2,@gpu=2", BOUND TWO_NODES
-		"num_tasks=8;tres_per_job=@gpu:16;tres_per_node=@gpu:8;tres_per_task=cpu=2,@gpu=2");
+	accepts(BOUND "tres_per_job=@gpu:16;tres_per_task=cpu=2,@gpu=2",
+		BOUND TWO_NODES "num_tasks=8;min_cpus=8;tres_per_job=@gpu:16;tres_per_node=@gpu:8;"
+				"tres_per_task=cpu=2,@gpu=2");
 	accepts(BOUND "min_nodes=1;max_nodes=4;tres_per_job=@gpu:8",
 		BOUND "min_nodes=1;max_nodes=1;tres_per_job=@gpu:8;tres_per_node=@gpu:8");
 	/* With a fixed node count Slurm derives a task per node, and the total from the tasks. */
