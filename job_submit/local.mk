@@ -1,4 +1,5 @@
 submit_sources = \
+	job_submit/access.c job_submit/access.h \
 	job_submit/admit.c job_submit/admit.h \
 	job_submit/advice.c job_submit/advice.h \
 	job_submit/bound.c job_submit/bound.h \

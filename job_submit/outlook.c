@@ -1,8 +1,8 @@
 #include "job_submit/outlook.h"
 
 #include <sys/param.h>
-#include <unistd.h>
 
+#include "job_submit/access.h"
 #include "job_submit/room.h"
 
 bool gp_is_barred(const struct gp_request *request, const struct gp_kind *kind)
@@ -20,25 +20,6 @@ static enum gp_outlook by_name(const char *name, const char *allowed, const char
 	if (*denied)
 		return name && gp_list_contains(denied, name) ? GP_RUNS_NEVER : GP_RUNS_PERHAPS;
 	return GP_RUNS_NOW;
-}
-
-static enum gp_outlook by_user(const struct gp_request *request,
-			       const struct gp_partition *partition)
-{
-	const job_desc_msg_t *const job = request->job;
-	const struct gp_people *const allowed =
-		&request->site->partitions[partition->index].allowed;
-
-	if (job->user_id == 0)
-		return partition->bars_root ? GP_RUNS_NEVER : GP_RUNS_NOW;
-	/* slurmctld runs as SlurmUser. */
-	if ((partition->root_only || *partition->allow_groups) && job->user_id == geteuid())
-		return GP_RUNS_NOW;
-	if (partition->root_only)
-		return GP_RUNS_NEVER;
-	if (!*partition->allow_groups || gp_people_include(allowed, job->user_id, job->group_id))
-		return GP_RUNS_NOW;
-	return allowed->incomplete ? GP_RUNS_PERHAPS : GP_RUNS_NEVER;
 }
 
 static enum gp_outlook by_limits(const struct gp_request *request,
@@ -70,12 +51,11 @@ enum gp_outlook gp_partition_outlook(const struct gp_request *request,
 				     const struct gp_partition *partition, uint64_t nodes)
 {
 	const job_desc_msg_t *const job = request->job;
-	enum gp_outlook outlook = partition->has_unseen_limits ? GP_RUNS_PERHAPS : GP_RUNS_NOW;
+	const enum gp_access access = gp_access(job, request->site, partition);
+	enum gp_outlook outlook = access == GP_ACCESS_UNKNOWN ? GP_RUNS_PERHAPS : GP_RUNS_NOW;
 
-	if (partition->state == GP_PARTITION_CLOSED ||
-	    (partition->needs_reservation && gp_list_is_empty(job->reservation)))
+	if (partition->state == GP_PARTITION_CLOSED || access == GP_ACCESS_DENIED)
 		return GP_RUNS_NEVER;
-	outlook = worse(outlook, by_user(request, partition));
 	outlook = worse(outlook, by_limits(request, partition, nodes));
 	outlook = worse(outlook, by_name(job->qos, partition->allow_qos, partition->deny_qos));
 	outlook = worse(outlook,

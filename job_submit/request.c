@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "job_submit/access.h"
+
 #define LONGEST_FIELD 1024
 
 /* Slurm marks what is unset with NO_VAL and INFINITE, the two highest values of each width. */
@@ -173,18 +175,37 @@ static void read_sharing(const job_desc_msg_t *job, struct gp_request *request)
 								    : GP_SHARING_OTHER;
 }
 
+/*
+ * Slurm raises a job's nodes to the lowest MinNodes of its partitions, but reads them only up to
+ * the first that bars the user, in an order that differs between releases.
+ */
 void gp_request_place(struct gp_request *request, const struct gp_partition *const *partitions,
 		      size_t count)
 {
-	uint32_t least = count ? UINT32_MAX : 0;
+	uint32_t least = UINT32_MAX;
+	uint32_t most = 0;
+	bool may_be_barred = false;
 
 	request->partitions = partitions;
 	request->partition_count = count;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		/* A lone partition counts anyway, and one that it did not name bars no job. */
+		const enum gp_access access =
+			count > 1 && !request->reach->names_unknown_place
+				? gp_access(request->job, request->site, partitions[i])
+				: GP_ACCESS_GRANTED;
+
+		may_be_barred |= access != GP_ACCESS_GRANTED;
+		if (access == GP_ACCESS_DENIED)
+			continue;
 		least = MIN(least, partitions[i]->min_nodes);
+		most = MAX(most, partitions[i]->min_nodes);
+	}
+	least = MIN(least, most);
 	request->min_nodes = request->max_nodes && request->max_nodes < least
 				     ? request->asked_nodes
 				     : MAX(request->asked_nodes, least);
+	request->min_nodes_may_rise = may_be_barred && most > request->min_nodes;
 }
 
 const char *gp_overlong_field(const job_desc_msg_t *job)
@@ -260,7 +281,8 @@ bool gp_request_may_spill(const struct gp_request *request)
 {
 	const uint32_t nodes = request->min_nodes;
 
-	if (request->spread || request->constraint.nodes > nodes || request->prefer.nodes > nodes)
+	if (request->spread || request->min_nodes_may_rise || request->constraint.nodes > nodes ||
+	    request->prefer.nodes > nodes)
 		return true;
 	/* A counted feature brings nodes of its own, beside those listed. */
 	if (request->reach->required.count && (request->constraint.nodes || request->prefer.nodes))

@@ -43,6 +43,7 @@ struct gp_request {
 
 	uint32_t asked_nodes;    /* the least that its options ask for, at least 1 */
 	uint32_t min_nodes;      /* the same, raised to the least that its partitions allow */
+	bool min_nodes_may_rise; /* Slurm may apply a higher MinNodes of its partitions */
 	uint32_t max_nodes;      /* 0: Slurm may spread the job */
 	const char *node_counts; /* "2,4-6", where not every count in between will do */
 	bool heterogeneous;

@@ -330,6 +330,22 @@ def test_a_partitions_least_nodes_make_a_job_multi_node(start):
     assert "rule R8" in refused(cluster, "--gres=gpu:2")
 
 
+@pytest.mark.parametrize("barrier", ["AllowGroups=daemon", "RootOnly=YES", "ReqResv=YES", "AllocNodes=elsewhere"])
+def test_a_partition_that_bars_the_user_does_not_lower_a_jobs_least_nodes(start, ordinary_user, barrier):
+    partitions = MAIN_AND_GPU | {"gpu": "Nodes=pod[1-3] MinNodes=2", "barred": f"Nodes=other[1-2] {barrier}"}
+    cluster = start(nodes=[POD, OTHER], partitions=partitions)
+    # --test-only names the nodes that Slurm would give, if any.
+    for places in "gpu,barred", "gpu,barred,main", "gpu,barred -C gpupod":
+        for options in "--gres=gpu:1", "--gres=gpu:1 -n2", "-G2":
+            assert "on nodes pod[" not in cluster.run(f"sbatch --test-only -p {places} {options} --wrap=true").stderr, (places, options)
+    # gpupod cannot tell whom the other two bar, as the group lists no members.
+    if barrier in ("RootOnly=YES", "ReqResv=YES"):
+        assert "rule R8" in refused(cluster, "-p gpu,barred --gres=gpu:1")
+    # Later releases read on past AllowGroups, and the job then waits for ever, as without gpupod.
+    if slurm_release()[0] == 22 or "AllowGroups" not in barrier:
+        assert gpus(cluster, "-p gpu,barred --gres=gpu:8") == [("pod", 8)] * 2
+
+
 @pytest.mark.parametrize("limit", ["AllowGroups=daemon", "MaxTime=5", "MaxNodes=1", "AllowAccounts=vision", "AllocNodes=ALL", "State=DOWN"])
 def test_a_job_is_not_tied_to_a_pod_that_it_cannot_use(start, ordinary_user, limit):
     cluster = start(nodes=[POD, OTHER], partitions=MAIN_AND_GPU | {"gpu": f"Nodes=pod[1-3] {limit}"})
