@@ -226,8 +226,9 @@ const char *gp_overlong_field(const job_desc_msg_t *job)
 	return NULL;
 }
 
-bool gp_request_read(const job_desc_msg_t *job, const struct gp_site *site,
-		     struct gp_request *request)
+/* `placed` is the job as it counts for the nodes that are open to it. */
+static bool read_request(const job_desc_msg_t *job, const job_desc_msg_t *placed,
+			 const struct gp_site *site, struct gp_request *request)
 {
 	*request = (struct gp_request){
 		.job = job,
@@ -239,7 +240,7 @@ bool gp_request_read(const job_desc_msg_t *job, const struct gp_site *site,
 	};
 	gp_constraint_read(job->features, site->config, &request->constraint);
 	gp_constraint_read(job->prefer, site->config, &request->prefer);
-	request->reach = gp_reach_find(job, site, &request->constraint, &request->prefer);
+	request->reach = gp_reach_find(placed, site, &request->constraint, &request->prefer);
 	if (!request->reach)
 		return false;
 	read_gpus(job, &request->gpus);
@@ -250,6 +251,21 @@ bool gp_request_read(const job_desc_msg_t *job, const struct gp_site *site,
 	read_sharing(job, request);
 	gp_request_place(request, request->reach->partitions, request->reach->partition_count);
 	return true;
+}
+
+bool gp_request_read(const job_desc_msg_t *job, const struct gp_site *site,
+		     struct gp_request *request)
+{
+	return read_request(job, job, site, request);
+}
+
+bool gp_request_read_queued(const job_desc_msg_t *job, const struct gp_site *site,
+			    struct gp_request *request)
+{
+	job_desc_msg_t unreserved = *job;
+
+	unreserved.reservation = NULL;
+	return read_request(job, &unreserved, site, request);
 }
 
 void gp_request_free(struct gp_request *request)

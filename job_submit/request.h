@@ -97,6 +97,9 @@ const char *gp_overlong_field(const job_desc_msg_t *job);
 /* Returns false if memory ran out. Pass the request to gp_request_free() whatever the result. */
 bool gp_request_read(const job_desc_msg_t *job, const struct gp_site *site,
 		     struct gp_request *request);
+/* The same, with nodes outside its reservation in reach too: a reservation's nodes can change. */
+bool gp_request_read_queued(const job_desc_msg_t *job, const struct gp_site *site,
+			    struct gp_request *request);
 void gp_request_free(struct gp_request *request);
 
 /* Makes those its partitions. */

@@ -245,7 +245,7 @@ static struct gp_update_verdict judge_state(const struct trial *trial, const job
 	struct gp_update_verdict result = {0};
 	struct gp_request after;
 
-	result.out_of_memory = !gp_request_read(job, site, &after);
+	result.out_of_memory = !gp_request_read_queued(job, site, &after);
 
 	const gp_mask pods =
 		result.out_of_memory ? 0 : pods_newly_at_risk(trial->before, &after, trial->pods);
@@ -288,11 +288,7 @@ struct gp_update_verdict gp_judge_update(const job_desc_msg_t *job, const job_de
 	struct gp_update_verdict verdict = {.out_of_memory = true};
 	struct gp_request before;
 
-	/* A reservation's nodes can change, so it never makes a job safe. */
-	update.job.reservation = NULL;
-
-	const job_desc_msg_t unchanged = update.job;
-	if (gp_request_read(&unchanged, site, &before)) {
+	if (gp_request_read_queued(job, site, &before)) {
 		/* What it could do in a partition that is not known yet is no excuse. */
 		if (before.reach->names_unknown_place)
 			before.max_nodes = 1;

@@ -346,6 +346,18 @@ def test_a_partition_that_bars_the_user_does_not_lower_a_jobs_least_nodes(start,
         assert gpus(cluster, "-p gpu,barred --gres=gpu:8") == [("pod", 8)] * 2
 
 
+def test_a_job_in_a_partition_that_its_reservation_opens_cannot_be_updated_to_split_it(start, ordinary_user):
+    partitions = {"main": "Nodes=other[1-2] Default=YES MinNodes=2", "gpu": "Nodes=pod[1-3] ReqResv=YES"}
+    cluster = start(nodes=[POD, OTHER], partitions=partitions)
+    reserve = "create reservation ReservationName=ours StartTime=now Duration=60 Users=-daemon Nodes=pod[1-3]"
+    cluster.run(f"scontrol {reserve}", admin=True, check=True)
+    refresh(cluster)
+    job, _ = accepted(cluster, "--hold -p gpu,main --reservation=ours --gres=gpu:1")
+    for update in "NumNodes=2", "NumTasks=300", "NumCPUs=300":
+        assert cluster.run(f"scontrol update JobId={job} {update}").returncode != 0, update
+    cluster.run(f"scontrol update JobId={job} Comment=harmless", check=True)
+
+
 @pytest.mark.parametrize("limit", ["AllowGroups=daemon", "MaxTime=5", "MaxNodes=1", "AllowAccounts=vision", "AllocNodes=ALL", "State=DOWN"])
 def test_a_job_is_not_tied_to_a_pod_that_it_cannot_use(start, ordinary_user, limit):
     cluster = start(nodes=[POD, OTHER], partitions=MAIN_AND_GPU | {"gpu": f"Nodes=pod[1-3] {limit}"})
