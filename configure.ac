@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([gpupod], [0.1.0])
-AC_CONFIG_SRCDIR([common/config.c])
+AC_CONFIG_SRCDIR([common/config/config.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])

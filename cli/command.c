@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/text.h"
-#include "common/words.h"
+#include "common/base/text.h"
+#include "common/base/words.h"
 
 #define MOST_OPTIONS 32
 #define HELP INT_MAX

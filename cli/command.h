@@ -4,8 +4,8 @@
 
 #include <getopt.h>
 
-#include "common/config.h"
-#include "common/error.h"
+#include "common/base/error.h"
+#include "common/config/config.h"
 
 enum gp_exit {
 	GP_EXIT_FINE = 0,

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cli/node_options.h"
-#include "common/apply.h"
+#include "common/launch/apply.h"
 
 /* The variables by which a launcher tells a worker its place on the node. */
 struct launcher {

@@ -11,8 +11,8 @@ cli_gpupod_SOURCES = \
 	cli/node_options.c cli/node_options.h \
 	cli/plan.c \
 	cli/plan_report.c cli/plan_report.h \
-	cli/svg.c cli/svg.h \
-	cli/topo.c
+	common/launch/svg.c common/launch/svg.h \
+	cli/inspect/topo.c
 cli_gpupod_LDADD = cli/libcli.la common/libnode.la
 
 completiondir = $(datadir)/bash-completion/completions

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/health/read/recording.h"
+#include "common/health/recording.h"
 
 static bool accept_root(struct gp_cli_node *target, const char *path, struct gp_error *error)
 {

@@ -3,7 +3,7 @@
 #define GPUPOD_CLI_NODE_OPTIONS_H
 
 #include "cli/command.h"
-#include "common/node.h"
+#include "common/node/node.h"
 
 /* A command's own ids stay below these. */
 enum gp_node_option {

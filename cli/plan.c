@@ -4,8 +4,8 @@
 
 #include "cli/node_options.h"
 #include "cli/plan_report.h"
-#include "cli/svg.h"
-#include "common/cpulist.h"
+#include "common/base/cpulist.h"
+#include "common/launch/svg.h"
 
 enum format {
 	FORMAT_TABLE,

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "cli/report.h"
-#include "common/cpulist.h"
-#include "common/rails.h"
+#include "common/base/cpulist.h"
+#include "common/topology/rails.h"
 
 static bool add_task(const struct gp_export_context *context, const struct gp_task *task,
 		     json_object *row, struct gp_error *error)

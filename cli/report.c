@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "cli/command.h"
-#include "common/words.h"
+#include "common/base/words.h"
 
 #define MOST_COLUMNS 12
 

@@ -4,7 +4,7 @@
 
 #include <json.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 /* Each adds a member to `object`. A NULL string becomes null. Those that take `text` empty it. */
 void gp_report_string(json_object *object, const char *key, const char *value);

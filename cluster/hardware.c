@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/array.h"
+#include "common/base/array.h"
 
 static const struct gp_span GPU = {"gpu", 3};
 

@@ -2,7 +2,7 @@
 #ifndef GPUPOD_HARDWARE_H
 #define GPUPOD_HARDWARE_H
 
-#include "common/words.h"
+#include "common/base/words.h"
 
 struct gp_hardware {
 	const char *gres;        /* as Slurm shows it: "gpu:a100:8(S:0-1),nic:8" */

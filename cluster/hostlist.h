@@ -3,7 +3,7 @@
 #define GPUPOD_HOSTLIST_H
 
 #include "cluster/slurm_abi.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 /* The most names that a list from a user or a file is expanded to. */
 #define GP_MAX_HOSTS 100000

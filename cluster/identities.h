@@ -2,8 +2,8 @@
 #ifndef GPUPOD_IDENTITIES_H
 #define GPUPOD_IDENTITIES_H
 
-#include "common/pool.h"
-#include "common/words.h"
+#include "common/base/pool.h"
+#include "common/base/words.h"
 
 /* A user, or a group with its members. */
 struct gp_identity {

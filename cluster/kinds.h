@@ -3,7 +3,7 @@
 #define GPUPOD_KINDS_H
 
 #include "cluster/snapshot.h"
-#include "common/config.h"
+#include "common/config/config.h"
 
 /* Throughout admission, a bare gp_mask is a set of pods, by their place in the configuration. */
 

@@ -2,7 +2,7 @@
 #ifndef GPUPOD_POLICY_H
 #define GPUPOD_POLICY_H
 
-#include "common/config.h"
+#include "common/config/config.h"
 
 /*
  * Returns one for gp_policy_free(), or NULL. errno is then ENOENT if there is no such file.

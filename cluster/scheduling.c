@@ -4,8 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/config.h"
-#include "common/file.h"
+#include "common/base/file.h"
+#include "common/config/config.h"
 
 #define LARGEST_GRES_CONF (16 << 20)
 

@@ -5,8 +5,8 @@
 #include <time.h>
 
 #include "cluster/hardware.h"
-#include "common/array.h"
-#include "common/pool.h"
+#include "common/base/array.h"
+#include "common/base/pool.h"
 
 /* In all of these, strings are never NULL, lists are joined by commas, and memory is in MB. */
 

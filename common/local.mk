@@ -1,37 +1,37 @@
 # What slurmctld may load: configuration and plumbing, with no hwloc or verbs.
 base_sources = \
-	common/array.h common/clock.h \
-	common/config.c common/config.h common/config_node.c \
-	common/error.c common/error.h \
-	common/file.c common/file.h \
-	common/ini.c common/ini.h \
-	common/pool.c common/pool.h \
-	common/settings.c common/settings.h \
-	common/text.c common/text.h \
-	common/vars.c common/vars.h \
-	common/words.c common/words.h
+	common/base/array.h common/base/clock.h \
+	common/config/config.c common/config/config.h common/config/plugstack.c \
+	common/base/error.c common/base/error.h \
+	common/base/file.c common/base/file.h \
+	common/base/ini.c common/base/ini.h \
+	common/base/pool.c common/base/pool.h \
+	common/base/settings.c common/base/settings.h \
+	common/base/text.c common/base/text.h \
+	common/base/vars.c common/base/vars.h \
+	common/base/words.c common/base/words.h
 
 # The topology library.
 node_sources = \
-	common/apply.c common/apply.h \
-	common/cache.c common/cache.h \
-	common/child.c common/child.h \
-	common/cpulist.c common/cpulist.h \
-	common/discover.c common/discover.h common/discover_sparse.c \
-	common/exports.c common/exports.h \
-	common/ledger.c common/ledger.h \
-	common/machine.c common/machine.h \
-	common/node.c common/node.h \
-	common/options.c common/options.h \
-	common/pci.c common/pci.h \
-	common/plan.c common/plan.h \
-	common/plan_cores.c common/plan_cores.h common/plan_dealer.h common/plan_trade.c \
-	common/ports.c common/ports.h \
-	common/rails.h common/rails_choose.c common/rails_share.c \
-	common/survey.h common/survey_cores.c common/survey_devices.c \
-	common/sysroot.c common/sysroot.h \
-	common/user.c common/user.h \
-	common/visible.c common/visible.h
+	common/launch/apply.c common/launch/apply.h \
+	common/os/cache.c common/os/cache.h \
+	common/os/child.c common/os/child.h \
+	common/base/cpulist.c common/base/cpulist.h \
+	common/topology/discover.c common/topology/discover.h common/topology/discover_sparse.c \
+	common/launch/exports.c common/launch/exports.h \
+	common/node/exported.c common/node/exported.h \
+	common/topology/machine.c common/topology/machine.h \
+	common/node/node.c common/node/node.h \
+	common/config/options.c common/config/options.h \
+	common/topology/pci.c common/topology/pci.h \
+	common/plan/plan.c common/plan/plan.h \
+	common/plan/cores.c common/plan/cores.h common/plan/allocation.h common/plan/reassign.c \
+	common/topology/ports.c common/topology/ports.h \
+	common/topology/rails.h common/topology/rails_choose.c common/topology/rails_share.c \
+	common/topology/from_hwloc.h common/topology/from_hwloc_cores.c common/topology/from_hwloc_devices.c \
+	common/os/sysroot.c common/os/sysroot.h \
+	common/node/user.c common/node/user.h \
+	common/node/visible.c common/node/visible.h
 node_libs = $(HWLOC_LIBS) $(VERBS_LIBS) $(JSON_LIBS) $(EXPAT_LIBS) $(MNL_LIBS)
 
 include common/health/local.mk

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "job_submit/decide.h"
 #include "job_submit/log.h"
 #include "job_submit/message.h"

@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-#include "common/config.h"
+#include "common/config/config.h"
 
 /* gp_config_file_poll() is meant to be called this often. */
 #define GP_CONFIG_POLL_MS 200

@@ -2,8 +2,8 @@
 #ifndef GPUPOD_CONSTRAINT_H
 #define GPUPOD_CONSTRAINT_H
 
-#include "common/config.h"
-#include "common/words.h"
+#include "common/base/words.h"
+#include "common/config/config.h"
 
 struct gp_constraint {
 	struct gp_span text; /* without the blanks around it; empty if there is none */

@@ -2,8 +2,8 @@
 #ifndef GPUPOD_GRES_H
 #define GPUPOD_GRES_H
 
-#include "common/text.h"
-#include "common/words.h"
+#include "common/base/text.h"
+#include "common/base/words.h"
 
 struct gp_gres {
 	struct gp_span text; /* as the user wrote it, without Slurm's prefix */

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "common/array.h"
+#include "common/base/array.h"
 
 #define LONGEST_WAIT_MS 20000
 #define MEMORY_MS 60000

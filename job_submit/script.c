@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/array.h"
-#include "common/words.h"
+#include "common/base/array.h"
+#include "common/base/words.h"
 
 /* Up to the first newline that no backslash continues. */
 static struct gp_span rest_of_command(const char *start)

@@ -10,7 +10,7 @@
 #include "cluster/ask.h"
 #include "cluster/policy.h"
 #include "cluster/slurm_abi.h"
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "job_submit/config_file.h"
 #include "job_submit/site_log.h"
 

@@ -4,8 +4,8 @@
 
 #include <slurm/slurm.h>
 
-#include "common/text.h"
-#include "common/words.h"
+#include "common/base/text.h"
+#include "common/base/words.h"
 
 char *const *gp_job_environment(spank_t spank)
 {

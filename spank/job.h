@@ -6,8 +6,8 @@
 
 #include <slurm/spank.h>
 
-#include "common/error.h"
-#include "common/ledger.h"
+#include "common/base/error.h"
+#include "common/node/exported.h"
 
 /* These stay valid until the next change to the job's environment. */
 char *const *gp_job_environment(spank_t spank);

@@ -4,14 +4,14 @@ slurmplugin_LTLIBRARIES += spank/spank_gpupod.la spank/gpupod_step.la
 
 spank_spank_gpupod_la_SOURCES = \
 	spank/plugin.c spank/step.h \
-	common/error.c common/options.c common/text.c common/vars.c common/words.c
+	common/base/error.c common/config/options.c common/base/text.c common/base/vars.c common/base/words.c
 spank_spank_gpupod_la_LDFLAGS = $(PLUGIN_LDFLAGS) \
 	-export-symbols-regex '^(plugin_|spank_plugin_version|slurm_spank_)'
 spank_spank_gpupod_la_LIBADD = -ldl
 
 spank_gpupod_step_la_SOURCES = \
 	spank/health.c spank/health.h \
-	spank/holdings.c spank/holdings.h \
+	spank/cores.c spank/cores.h \
 	spank/job.c spank/job.h \
 	spank/peers.c spank/peers.h \
 	spank/pyxis.c spank/pyxis.h \

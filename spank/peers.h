@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "common/array.h"
+#include "common/base/array.h"
 
 struct gp_peers;
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/exports.h"
-#include "common/words.h"
+#include "common/base/words.h"
+#include "common/launch/exports.h"
 
 /* pyxis reads this, from 0.21 on, where --container-env is not given. */
 #define KEPT_NAMES "PYXIS_CONTAINER_ENV"

@@ -8,8 +8,8 @@
 
 #include <sys/stat.h>
 
-#include "common/node.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/node/node.h"
 #include "spank/job.h"
 
 /* Starts as {0}. */

@@ -6,7 +6,7 @@
 
 #include <slurm/spank.h>
 
-#include "common/options.h"
+#include "common/config/options.h"
 
 #define GP_STEP_LIBRARY "gpupod_step.so"
 #define GP_STEP_HOOKS "gpupod_step_hooks"

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/apply.h"
-#include "common/cpulist.h"
-#include "spank/holdings.h"
+#include "common/base/cpulist.h"
+#include "common/launch/apply.h"
+#include "spank/cores.h"
 
 /* One task's view of its step. */
 struct launch {

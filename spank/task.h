@@ -2,7 +2,7 @@
 #ifndef GPUPOD_SPANK_TASK_H
 #define GPUPOD_SPANK_TASK_H
 
-#include "common/visible.h"
+#include "common/node/visible.h"
 #include "spank/job.h"
 #include "spank/peers.h"
 

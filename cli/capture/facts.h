@@ -5,9 +5,9 @@
 #ifndef GPUPOD_CLI_CAPTURE_FACTS_H
 #define GPUPOD_CLI_CAPTURE_FACTS_H
 
-#include "cli/capture/folder.h"
+#include "common/health/capture/folder.h"
 #include "common/health/facts.h"
-#include "common/node.h"
+#include "common/node/node.h"
 
 /*
  * Writes the least that gives the same facts: cpuinfo, cufile.json,
@@ -15,7 +15,7 @@
  */
 void gp_capture_digests(const struct gp_facts *facts, struct gp_folder *folder);
 
-/* Writes the file that common/health/read/recording.h reads. */
+/* Writes the file that common/health/recording.h reads. */
 void gp_capture_recording(const struct gp_node *node, const struct gp_facts *facts,
 			  struct gp_folder *folder);
 

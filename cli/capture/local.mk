@@ -1,8 +1,8 @@
 cli_gpupod_SOURCES += \
-	cli/capture/capture.c \
+	cli/inspect/capture.c \
 	cli/capture/digests.c \
 	cli/capture/facts.h \
-	cli/capture/files.c cli/capture/files.h \
-	cli/capture/filters.c cli/capture/filters.h \
-	cli/capture/folder.c cli/capture/folder.h \
+	common/health/capture/copy.c common/health/capture/copy.h \
+	common/health/capture/filters.c common/health/capture/filters.h \
+	common/health/capture/folder.c common/health/capture/folder.h \
 	cli/capture/recording.c

@@ -1,4 +1,4 @@
-#include "common/health/read/recording.h"
+#include "common/health/recording.h"
 
 #include "cli/capture/facts.h"
 #include "cli/report.h"

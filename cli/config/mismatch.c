@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 void gp_mismatches_add(struct gp_mismatches *found, struct gp_mismatch mismatch, const char *format,
 		       ...)

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 enum gp_severity {
 	GP_SEVERITY_NOTE, /* advice */

@@ -11,7 +11,7 @@
 
 #include "cli/command.h"
 #include "cli/nccl/reduce.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define USAGE                                                                                      \
 	"Usage: gpupod-allreduce --probe\n"                                                        \

@@ -3,7 +3,7 @@
 #define GPUPOD_NCCL_REDUCE_H
 
 #include "cli/nccl/protocol.h"
-#include "common/error.h"
+#include "common/base/error.h"
 
 /* Sets the version and the GPU count. A node without a driver has no GPUs, and is no failure. */
 bool gp_reduce_prepare(struct gp_nccl_state *state, struct gp_error *error);

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "cli/verify/wire.h"
-#include "common/error.h"
+#include "common/base/error.h"
 
 /* The exit status of a program whose libraries cannot be loaded. */
 #define NOT_LOADED 127

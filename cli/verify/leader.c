@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/verify/meeting.h"
+#include "cli/verify/rendezvous.h"
 #include "cli/verify/verdict.h"
 #include "cli/verify/watchdog.h"
 #include "cli/verify/wire.h"

@@ -13,7 +13,7 @@ cli_verify_gpupod_verify_SOURCES = $(verdict_sources) \
 	cli/verify/allreduce.c cli/verify/allreduce.h \
 	cli/verify/leader.c cli/verify/leader.h \
 	cli/verify/main.c \
-	cli/verify/meeting.c cli/verify/meeting.h \
+	cli/verify/rendezvous.c cli/verify/rendezvous.h \
 	cli/verify/path.c cli/verify/path.h \
 	cli/verify/print.h \
 	cli/verify/print_json.c \

@@ -5,8 +5,8 @@
 #include <poll.h>
 
 #include "cli/verify/path.h"
-#include "common/machine.h"
-#include "common/ports.h"
+#include "common/topology/machine.h"
+#include "common/topology/ports.h"
 
 /* A rail's buffer is full after this many writes. */
 #define GP_WRITES_PER_BUFFER 4

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #include "cli/nccl/protocol.h"
-#include "common/pci.h"
+#include "common/topology/pci.h"
 
 /* As many as NCCL can use. */
 #define GP_MAX_RAILS 32

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/words.h"
+#include "common/base/words.h"
 
 bool gp_slurm_task_is_spare(void)
 {

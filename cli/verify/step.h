@@ -5,7 +5,7 @@
 #include <netdb.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 struct gp_slurm_step {
 	uint32_t job_id;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 /* For each rail its own, its link's and a neighbour's that it lacks; and the all-reduce's. */
 #define MAX_FAULTS_PER_NODE (3 * GP_MAX_RAILS + 1)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/verify/meeting.h"
+#include "cli/verify/rendezvous.h"
 #include "cli/verify/watchdog.h"
 #include "cli/verify/wire.h"
 

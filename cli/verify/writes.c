@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "cli/verify/wire.h"
-#include "common/node.h"
-#include "common/user.h"
+#include "common/node/node.h"
+#include "common/node/user.h"
 
 /* Batches grow until they last this long, which makes the wait between them negligible. */
 #define BATCH_S 0.02

@@ -6,7 +6,7 @@
 #define GPUPOD_VERIFY_WRITES_H
 
 #include "cli/verify/rail.h"
-#include "common/config.h"
+#include "common/config/config.h"
 
 /* Starts as {0}, but for `state`. */
 struct gp_writes {

@@ -2,7 +2,7 @@
 #ifndef GPUPOD_HEALTH_FACTS_H
 #define GPUPOD_HEALTH_FACTS_H
 
-#include "common/ports.h"
+#include "common/topology/ports.h"
 
 #define GP_MAX_BRIDGES 256
 #define GP_MAX_INTERFACES 256

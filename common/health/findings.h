@@ -4,8 +4,8 @@
 
 #include <stddef.h>
 
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 
 enum gp_status {
 	GP_STATUS_OK,

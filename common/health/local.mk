@@ -1,7 +1,7 @@
 node_sources += \
 	common/health/check/check.c common/health/check/check.h \
 	common/health/check/efa.c \
-	common/health/check/filter.c common/health/check/filter.h \
+	common/health/device_list.c common/health/device_list.h \
 	common/health/check/gpudirect.c \
 	common/health/check/gpus.c \
 	common/health/check/nvswitch.c \
@@ -18,15 +18,15 @@ node_sources += \
 	common/health/read/acs.c common/health/read/acs.h \
 	common/health/read/dcb.c \
 	common/health/read/driver.c \
-	common/health/read/json.c common/health/read/json.h \
-	common/health/read/library.c common/health/read/library.h \
+	common/health/json.c common/health/json.h \
+	common/os/library.c common/os/library.h \
 	common/health/read/nvml.c \
 	common/health/read/pcie.c common/health/read/pcie.h \
 	common/health/read/pcie_layout.c \
 	common/health/read/probes.h \
 	common/health/read/rdma.c \
 	common/health/read/read.c common/health/read/read.h \
-	common/health/read/recording.c common/health/read/recording.h \
+	common/health/recording.c common/health/recording.h \
 	common/health/read/roce.c \
 	common/health/read/storage.c \
 	common/health/read/task.c \

@@ -2,8 +2,8 @@
 #ifndef GPUPOD_HEALTH_SCOPE_H
 #define GPUPOD_HEALTH_SCOPE_H
 
-#include "common/node.h"
-#include "common/user.h"
+#include "common/node/node.h"
+#include "common/node/user.h"
 
 struct gp_scope {
 	const struct gp_config *config;

@@ -5,7 +5,7 @@
 #ifndef GPUPOD_PROFILE_ENV_SCRIPT_H
 #define GPUPOD_PROFILE_ENV_SCRIPT_H
 
-#include "common/vars.h"
+#include "common/base/vars.h"
 
 #define GP_SCRIPT_MAX_BYTES (256 << 10)
 #define GP_SCRIPT_MAX_VALUE 4096

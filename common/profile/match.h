@@ -2,8 +2,8 @@
 #ifndef GPUPOD_PROFILE_MATCH_H
 #define GPUPOD_PROFILE_MATCH_H
 
-#include "common/machine.h"
-#include "common/settings.h"
+#include "common/base/settings.h"
+#include "common/topology/machine.h"
 
 /* Strings are shell patterns, and the ids and addresses lists of them. NULL or 0 asks nothing. */
 struct gp_match {

@@ -2,7 +2,7 @@
 #ifndef GPUPOD_PROFILE_PLACEHOLDERS_H
 #define GPUPOD_PROFILE_PLACEHOLDERS_H
 
-#include "common/ports.h"
+#include "common/topology/ports.h"
 
 /* What they stand for. A NULL pointer gives its placeholders no value. */
 struct gp_placeholders {

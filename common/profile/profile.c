@@ -8,9 +8,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/file.h"
+#include "common/base/file.h"
+#include "common/os/sysroot.h"
 #include "common/profile/reader.h"
-#include "common/sysroot.h"
 
 #define SUFFIX ".conf"
 

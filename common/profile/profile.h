@@ -2,9 +2,9 @@
 #ifndef GPUPOD_PROFILE_H
 #define GPUPOD_PROFILE_H
 
-#include "common/machine.h"
-#include "common/ports.h"
-#include "common/vars.h"
+#include "common/base/vars.h"
+#include "common/topology/machine.h"
+#include "common/topology/ports.h"
 
 /* How the name of NCCL's network plugin begins, in a profile's library_dir. */
 #define GP_NCCL_PLUGIN_STEM "libnccl-net"

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/ini.h"
+#include "common/base/ini.h"
 #include "common/profile/match.h"
 #include "common/profile/placeholders.h"
 

@@ -9,7 +9,7 @@
 #include <time.h>
 
 #include "cluster/slurm_abi.h"
-#include "common/array.h"
+#include "common/base/array.h"
 
 const char plugin_name[] = "times other plugins";
 const char plugin_type[] = "job_submit/decisions";

@@ -19,9 +19,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/discover.h"
-#include "common/plan.h"
-#include "common/rails.h"
+#include "common/plan/plan.h"
+#include "common/topology/discover.h"
+#include "common/topology/rails.h"
 #include "spank/step.h"
 
 #define TASKS 8

@@ -56,7 +56,7 @@ def test_the_commands_page_has_each_command_with_its_options(page, commands):
 
 
 def test_the_configuration_page_has_each_key_and_keyword(page, gpupod, tmp_path):
-    tables = re.findall(r"gp_setting (\w+)_keys\[\] = \{(.*?)\};", (paths.SOURCE / "common/config.c").read_text(), re.S)
+    tables = re.findall(r"gp_setting (\w+)_keys\[\] = \{(.*?)\};", (paths.SOURCE / "common/config/config.c").read_text(), re.S)
     described = {re.match(r"\[(\w+)", title)[1]: text for title, text in subsections(page("gpupod.conf.5")).items()}
     assert {section for section, _ in tables} == described.keys() - {"env"}
     for section, table in tables:

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/cpulist.h"
-#include "common/exports.h"
-#include "common/ledger.h"
-#include "common/visible.h"
+#include "common/base/cpulist.h"
+#include "common/launch/exports.h"
+#include "common/node/exported.h"
+#include "common/node/visible.h"
 
 static bool accept_variable(void *context, const char *name, const char *value)
 {

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/user.h"
+#include "common/node/user.h"
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {

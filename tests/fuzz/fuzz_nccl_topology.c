@@ -1,7 +1,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "common/profile/nccl_topology.h"
+#include "common/topology/nccl_topology.h"
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/cpulist.h"
+#include "common/base/cpulist.h"
 
 void build_machine(struct gp_machine *machine, struct shape shape)
 {

@@ -2,8 +2,8 @@
 #ifndef GPUPOD_TESTS_BUILDER_H
 #define GPUPOD_TESTS_BUILDER_H
 
-#include "common/machine.h"
-#include "common/ports.h"
+#include "common/topology/machine.h"
+#include "common/topology/ports.h"
 
 struct shape {
 	unsigned sockets;

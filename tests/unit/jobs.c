@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/array.h"
+#include "common/base/array.h"
 #include "tests/unit/standin_slurm.h"
 
 #define MOST_VARIABLES 8

@@ -13,7 +13,7 @@ unit_tests = \
 	tests/unit/test_config \
 	tests/unit/test_env_script \
 	tests/unit/test_health \
-	tests/unit/test_holdings \
+	tests/unit/test_slurm_cores \
 	tests/unit/test_node_memory \
 	tests/unit/test_plan \
 	tests/unit/test_plan_properties \
@@ -49,9 +49,9 @@ tests_unit_test_plan_properties_LDADD = $(unit_libs)
 tests_unit_test_rails_CFLAGS = $(unit_cflags)
 tests_unit_test_rails_LDADD = $(unit_libs)
 
-tests_unit_test_holdings_SOURCES = tests/unit/test_holdings.c spank/holdings.c
-tests_unit_test_holdings_CFLAGS = $(unit_cflags)
-tests_unit_test_holdings_LDADD = $(unit_libs)
+tests_unit_test_slurm_cores_SOURCES = tests/unit/test_slurm_cores.c spank/cores.c
+tests_unit_test_slurm_cores_CFLAGS = $(unit_cflags)
+tests_unit_test_slurm_cores_LDADD = $(unit_libs)
 
 tests_unit_test_health_CFLAGS = $(unit_cflags)
 tests_unit_test_health_LDADD = $(unit_libs)

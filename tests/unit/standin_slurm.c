@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "cluster/slurm_abi.h"
-#include "common/array.h"
+#include "common/base/array.h"
 
 #define NODES 28
 #define FIRST_HIDDEN 16

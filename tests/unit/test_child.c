@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/child.h"
+#include "common/os/child.h"
 
 enum conduct {
 	ANSWER,

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "common/config.h"
-#include "common/ini.h"
-#include "common/text.h"
+#include "common/base/ini.h"
+#include "common/base/text.h"
+#include "common/config/config.h"
 
 #define POD_BUT_NODES                                                                              \
 	"[pod gpupod]\npartitions = gpu\ngpu_type = a100\ngpus_per_node = 8\ncpus_per_node = "     \

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "common/array.h"
+#include "common/base/array.h"
+#include "common/base/text.h"
 #include "common/profile/env_script.h"
-#include "common/text.h"
 
 static struct gp_error error;
 

@@ -8,7 +8,7 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
-#include "common/health/check/filter.h"
+#include "common/health/device_list.h"
 #include "common/health/health.h"
 #include "common/health/read/probes.h"
 #include "tests/unit/support.h"

@@ -7,9 +7,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "common/exports.h"
 #include "common/health/health.h"
-#include "common/ledger.h"
+#include "common/launch/exports.h"
+#include "common/node/exported.h"
 #include "tests/unit/fallible.h"
 
 typedef bool attempt(struct gp_text *result, struct gp_error *error);

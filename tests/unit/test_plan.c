@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
-#include "common/discover.h"
-#include "common/plan.h"
+#include "common/plan/plan.h"
+#include "common/topology/discover.h"
 #include "tests/unit/builder.h"
 
 static struct gp_machine machine;

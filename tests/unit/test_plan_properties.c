@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <sys/param.h>
 
-#include "common/plan.h"
+#include "common/plan/plan.h"
 #include "tests/unit/builder.h"
 
 #define MOST_TASKS 40

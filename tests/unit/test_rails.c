@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "common/rails.h"
+#include "common/topology/rails.h"
 #include "tests/unit/builder.h"
 
 static struct gp_machine machine;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cluster/ask.h"
-#include "common/array.h"
+#include "common/base/array.h"
 #include "job_submit/constraint.h"
 #include "job_submit/gres.h"
 #include "job_submit/message.h"

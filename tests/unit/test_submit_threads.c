@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/array.h"
+#include "common/base/array.h"
 #include "tests/unit/jobs.h"
 #include "tests/unit/support.h"
 

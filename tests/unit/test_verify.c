@@ -5,7 +5,7 @@
 
 #include "cli/verify/pattern.h"
 #include "cli/verify/verdict.h"
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/unit/support.h"
 
 #define MAX_NODES 6

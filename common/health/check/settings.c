@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "common/health/check/check.h"
-#include "common/health/check/filter.h"
+#include "common/health/device_list.h"
 
 #define VALUE "'%.100s'"
 #define UNSET "unset it, and gpupod names each node's own rails"

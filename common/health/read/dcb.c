@@ -5,8 +5,8 @@
 #include <stdalign.h>
 #include <string.h>
 
-#include "common/child.h"
 #include "common/health/read/probes.h"
+#include "common/os/child.h"
 
 /* The kernel answers under its lock for all interfaces, after asking the adapter's firmware. */
 #define TIME_LIMIT_MS 2000

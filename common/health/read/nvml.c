@@ -1,9 +1,9 @@
 /* What only NVML knows. Its few declarations are repeated here, so building needs no CUDA. */
-#include "common/cache.h"
-#include "common/child.h"
-#include "common/health/read/library.h"
 #include "common/health/read/read.h"
-#include "common/health/read/recording.h"
+#include "common/health/recording.h"
+#include "common/os/cache.h"
+#include "common/os/child.h"
+#include "common/os/library.h"
 
 #define TIME_LIMIT_MS 5000
 #define MAX_AGE_S 60

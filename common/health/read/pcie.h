@@ -3,7 +3,7 @@
 #define GPUPOD_HEALTH_PCIE_H
 
 #include "common/health/facts.h"
-#include "common/node.h"
+#include "common/node/node.h"
 
 /* A link's width and speed from a device's file, such as "max_link_width". 0 if unreadable. */
 uint8_t gp_pcie_width(const struct gp_root *root, gp_pci_address device, const char *file);

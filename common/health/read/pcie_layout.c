@@ -3,10 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/cache.h"
 #include "common/health/read/acs.h"
 #include "common/health/read/pcie.h"
 #include "common/health/read/read.h"
+#include "common/os/cache.h"
 
 #define MAX_DEPTH 32
 

@@ -3,7 +3,7 @@
 
 #include "common/health/read/probes.h"
 #include "common/health/read/read.h"
-#include "common/health/read/recording.h"
+#include "common/health/recording.h"
 
 /* The files that NCCL looks for. */
 static const char *const peer_memory_files[] = {

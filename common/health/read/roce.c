@@ -5,7 +5,7 @@
 
 #include "common/health/read/probes.h"
 #include "common/health/read/read.h"
-#include "common/health/read/recording.h"
+#include "common/health/recording.h"
 
 #define MAX_GIDS 256
 #define USUAL_GID_INDEX 3 /* after the two link-local entries, and the one for RoCE v1 */

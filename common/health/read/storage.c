@@ -4,8 +4,8 @@
 #include <ifaddrs.h>
 #include <string.h>
 
-#include "common/file.h"
-#include "common/health/read/json.h"
+#include "common/base/file.h"
+#include "common/health/json.h"
 #include "common/health/read/read.h"
 
 #define MAX_MOUNTS_BYTES (16 << 20)

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/cache.h"
-#include "common/child.h"
-#include "common/health/read/library.h"
 #include "common/health/read/probes.h"
+#include "common/os/cache.h"
+#include "common/os/child.h"
+#include "common/os/library.h"
 
 #define TIME_LIMIT_MS 3000
 

@@ -1,0 +1,19 @@
+#include "common/base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "common/base/text.h"
+
+bool gp_fail(struct gp_error *error, const char *format, ...)
+{
+	struct gp_error next;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(next.message, sizeof(next.message), format, arguments);
+	va_end(arguments);
+	gp_make_printable(next.message);
+	*error = next;
+	return false;
+}

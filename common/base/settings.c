@@ -1,0 +1,144 @@
+#include "common/base/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/base/text.h"
+#include "common/base/words.h"
+
+static bool store_string(char **field, const char *value, struct gp_error *error)
+{
+	char *const copy = strdup(value);
+
+	if (!copy)
+		return gp_fail_memory(error);
+	free(*field);
+	*field = copy;
+	return true;
+}
+
+/* A quote, semicolon or invisible character would become part of a name that then never matches. */
+static bool check_words(const char *value, struct gp_error *error)
+{
+	for (const char *at = value; *at; at++) {
+		if (strchr("\"';#=", *at))
+			return gp_fail(error, "%c cannot be part of a name, at '%.32s'", *at, at);
+		if ((unsigned char)*at > '~')
+			return gp_fail(error,
+				       "a name cannot hold a non-ASCII character, at '%.32s'", at);
+	}
+	return true;
+}
+
+static bool store_list(char **field, const char *value, struct gp_error *error)
+{
+	struct gp_text list = {0};
+	struct gp_span item;
+
+	for (const char *rest = value; gp_list_next(&rest, &item);) {
+		gp_text_separate(&list, ",");
+		gp_text_append(&list, item.start, item.length);
+	}
+	if (list.failed || list.length == 0) {
+		const bool empty = !list.failed;
+
+		gp_text_free(&list);
+		return empty ? gp_fail(error, "the list has no item") : gp_fail_memory(error);
+	}
+	free(*field);
+	*field = list.data;
+	return true;
+}
+
+static bool store(const struct gp_setting *row, void *field, const char *value,
+		  struct gp_error *error)
+{
+	static const char *const no_yes[] = {"no", "yes", NULL};
+	uint64_t number;
+	unsigned index;
+
+	switch (row->type) {
+	case GP_SETTING_TEXT:
+		return store_string(field, value, error);
+	case GP_SETTING_NAME:
+		if (strpbrk(value, ", \t"))
+			return gp_fail(error, "'%.64s' is more than one name", value);
+		return check_words(value, error) && store_string(field, value, error);
+	case GP_SETTING_LIST:
+		return check_words(value, error) && store_list(field, value, error);
+	case GP_SETTING_NUMBER:
+		if (!gp_parse_number(gp_trimmed(value), 1, row->most, &number, error))
+			return false;
+		*(uint32_t *)field = (uint32_t)number;
+		return true;
+	case GP_SETTING_YES_NO:
+		if (!gp_parse_keyword(value, no_yes, &index, error))
+			return false;
+		*(bool *)field = index == 1;
+		return true;
+	case GP_SETTING_KEYWORD:
+		return gp_parse_keyword(value, row->keywords, field, error);
+	}
+	return gp_fail(error, "unknown type of setting");
+}
+
+static const char *nearest_key(const struct gp_setting table[], const char *key)
+{
+	const char *nearest = table->key;
+
+	for (const struct gp_setting *row = table; row->key; row++) {
+		if (gp_edit_distance(key, row->key) < gp_edit_distance(key, nearest))
+			nearest = row->key;
+	}
+	return nearest;
+}
+
+/* A guess helps only with a slip of the fingers. For any other word it would mislead. */
+static bool refuse_key(const struct gp_setting table[], const char *key, struct gp_error *error)
+{
+	const char *const nearest = nearest_key(table, key);
+	struct gp_text keys = {0};
+
+	if (gp_edit_distance(key, nearest) <= strlen(nearest) / 2)
+		return gp_fail(error, "unknown key '%.64s'; did you mean '%s'?", key, nearest);
+	for (const struct gp_setting *row = table; row->key; row++) {
+		gp_text_separate(&keys, ", ");
+		gp_text_put(&keys, row->key);
+	}
+	gp_fail(error, "unknown key '%.64s'; this section takes %s", key, gp_text_string(&keys));
+	gp_text_free(&keys);
+	return false;
+}
+
+bool gp_settings_set(const struct gp_setting table[], void *target, gp_mask *given, const char *key,
+		     const char *value, struct gp_error *error)
+{
+	unsigned i = 0;
+
+	while (table[i].key && strcasecmp(table[i].key, key) != 0)
+		i++;
+	if (!table[i].key)
+		return refuse_key(table, key, error);
+	if (*value == '\0')
+		return true;
+	if (*given & gp_bit(i))
+		return gp_fail(error, "%s is given twice", table[i].key);
+	if (!store(&table[i], (char *)target + table[i].offset, value, error))
+		return gp_fail(error, "%s: %s", table[i].key, error->message);
+	*given |= gp_bit(i);
+	return true;
+}
+
+void gp_settings_free(const struct gp_setting table[], void *target)
+{
+	for (const struct gp_setting *row = table; row->key; row++) {
+		if (row->type == GP_SETTING_TEXT || row->type == GP_SETTING_NAME ||
+		    row->type == GP_SETTING_LIST) {
+			char **const field = (void *)((char *)target + row->offset);
+
+			free(*field);
+			*field = NULL;
+		}
+	}
+}

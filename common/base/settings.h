@@ -1,0 +1,41 @@
+/* Fills a struct from `key = value` pairs, as a table of its keys directs. */
+#ifndef GPUPOD_SETTINGS_H
+#define GPUPOD_SETTINGS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/base/array.h"
+#include "common/base/error.h"
+
+/* Each type names the C type of its field. Strings are allocated, and NULL when unset. */
+enum gp_setting_type {
+	GP_SETTING_TEXT,    /* char *, as typed */
+	GP_SETTING_NAME,    /* char *, one word */
+	GP_SETTING_LIST,    /* char *, words joined by single commas */
+	GP_SETTING_NUMBER,  /* uint32_t, from 1 to `most` */
+	GP_SETTING_YES_NO,  /* bool */
+	GP_SETTING_KEYWORD, /* an enum, in the order of `keywords` */
+};
+
+/* A table has at most 64 rows, and ends with one whose key is NULL. */
+struct gp_setting {
+	const char *key;
+	enum gp_setting_type type;
+	uint32_t most;
+	size_t offset;
+	const char *const *keywords;
+};
+
+/*
+ * Stores one value. Keys and keywords ignore letter case, and an empty value changes nothing.
+ * `given` holds the rows set so far: a key given twice is an error. So is an unknown one, and
+ * the message then names the nearest known key.
+ */
+bool gp_settings_set(const struct gp_setting table[], void *target, gp_mask *given, const char *key,
+		     const char *value, struct gp_error *error);
+
+/* Frees the strings of `target`. */
+void gp_settings_free(const struct gp_setting table[], void *target);
+
+#endif

@@ -1,0 +1,105 @@
+#include "common/base/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool reserve(struct gp_text *text, size_t extra)
+{
+	const size_t needed = text->length + extra + 1;
+
+	if (text->failed || needed <= text->capacity)
+		return !text->failed;
+
+	const size_t capacity = 2 * needed + 64;
+	char *const data = realloc(text->data, capacity);
+	if (!data) {
+		text->failed = true;
+		return false;
+	}
+	text->data = data;
+	text->capacity = capacity;
+	return true;
+}
+
+void gp_text_append(struct gp_text *text, const char *bytes, size_t length)
+{
+	if (!reserve(text, length))
+		return;
+	memcpy(text->data + text->length, bytes, length);
+	text->length += length;
+	text->data[text->length] = '\0';
+}
+
+void gp_text_vadd(struct gp_text *text, const char *format, va_list arguments)
+{
+	char usual[256];
+	va_list again;
+
+	va_copy(again, arguments);
+	const int length = vsnprintf(usual, sizeof(usual), format, arguments);
+	if (length < 0) {
+		text->failed = true;
+	} else if ((size_t)length < sizeof(usual)) {
+		gp_text_append(text, usual, (size_t)length);
+	} else if (reserve(text, (size_t)length)) {
+		vsnprintf(text->data + text->length, (size_t)length + 1, format, again);
+		text->length += (size_t)length;
+	}
+	va_end(again);
+}
+
+void gp_text_add(struct gp_text *text, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	gp_text_vadd(text, format, arguments);
+	va_end(arguments);
+}
+
+void gp_text_put_number(struct gp_text *text, uint64_t number)
+{
+	char digits[20];
+	size_t first = sizeof(digits);
+
+	do {
+		digits[--first] = (char)('0' + number % 10);
+		number /= 10;
+	} while (number > 0);
+	gp_text_append(text, digits + first, sizeof(digits) - first);
+}
+
+void gp_text_separate(struct gp_text *text, const char *separator)
+{
+	if (text->length > 0)
+		gp_text_append(text, separator, strlen(separator));
+}
+
+const char *gp_text_string(const struct gp_text *text)
+{
+	return text->data ? text->data : "";
+}
+
+void gp_text_free(struct gp_text *text)
+{
+	free(text->data);
+	*text = (struct gp_text){0};
+}
+
+void gp_make_printable(char *string)
+{
+	for (; *string; string++) {
+		if ((unsigned char)*string < ' ' || *string == '\177')
+			*string = '?';
+	}
+}
+
+bool gp_copy_string(char *target, size_t size, const char *source)
+{
+	const size_t length = strnlen(source, size - 1);
+
+	memcpy(target, source, length);
+	target[length] = '\0';
+	return source[length] == '\0';
+}

@@ -1,0 +1,217 @@
+#include "common/config/config.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/file.h"
+#include "common/base/ini.h"
+#include "common/base/settings.h"
+#include "common/base/words.h"
+
+#define KEYWORDS(...)                                                                              \
+	.keywords = (const char *const[])                                                          \
+	{                                                                                          \
+		__VA_ARGS__, NULL                                                                  \
+	}
+#define POD(field, kind)                                                                           \
+	.key = #field, .type = (kind), .offset = offsetof(struct gp_pod_config, field)
+#define SUBMIT(field, kind)                                                                        \
+	.key = #field, .type = (kind), .offset = offsetof(struct gp_submit_config, field)
+#define NODE(name, field, kind)                                                                    \
+	.key = (name), .type = (kind), .offset = offsetof(struct gp_node_config, field)
+
+#define POD_MODE_ROW 0
+static const struct gp_setting pod_keys[] = {
+	{POD(mode, GP_SETTING_KEYWORD), KEYWORDS("enforce", "audit")},
+	{POD(partitions, GP_SETTING_LIST)},
+	{POD(nodes, GP_SETTING_LIST)},
+	{POD(gpu_type, GP_SETTING_NAME)},
+	{POD(gpus_per_node, GP_SETTING_NUMBER), .most = 1024},
+	{POD(cpus_per_node, GP_SETTING_NUMBER), .most = 65533},
+	{POD(memory_per_node, GP_SETTING_NUMBER), .most = UINT32_MAX},
+	{POD(dedicated, GP_SETTING_YES_NO)},
+	{POD(partial_nodes, GP_SETTING_KEYWORD), KEYWORDS("reject", "complete", "warn")},
+	{POD(unconstrained, GP_SETTING_KEYWORD), KEYWORDS("route", "reject")},
+	{POD(exclusive, GP_SETTING_YES_NO)},
+	{POD(nic_gres, GP_SETTING_NAME)},
+	{POD(nics_per_node, GP_SETTING_NUMBER), .most = 1024},
+	{0},
+};
+
+static const struct gp_setting submit_keys[] = {
+	{SUBMIT(mode, GP_SETTING_KEYWORD), KEYWORDS("enforce", "audit")},
+	{SUBMIT(updates, GP_SETTING_KEYWORD), KEYWORDS("refuse", "allow")},
+	{SUBMIT(exempt_users, GP_SETTING_LIST)},
+	{SUBMIT(exempt_groups, GP_SETTING_LIST)},
+	{0},
+};
+
+static const struct gp_setting node_keys[] = {
+	{NODE("default", by_default, GP_SETTING_KEYWORD), KEYWORDS(GP_SWITCH_WORDS)},
+	{NODE("profile", profile, GP_SETTING_NAME)},
+	{NODE("check", check, GP_SETTING_KEYWORD), KEYWORDS(GP_CHECK_WORDS)},
+	{NODE("skip_checks", skip_checks, GP_SETTING_LIST)},
+	{NODE("rails", rails, GP_SETTING_LIST)},
+	{NODE("rails_isolated", rails_isolated, GP_SETTING_YES_NO)},
+	{NODE("topology", topology, GP_SETTING_TEXT)},
+	{NODE("nccl_topology", nccl_topology, GP_SETTING_TEXT)},
+	{NODE("profile_dir", profile_dir, GP_SETTING_TEXT)},
+	{0},
+};
+
+enum section {
+	SECTION_POD,
+	SECTION_SUBMIT,
+	SECTION_NODE,
+	SECTION_ENV,
+};
+
+struct reader {
+	struct gp_config *config;
+	enum section section;
+	gp_mask pod_given[GP_MAX_PODS];
+	gp_mask submit_given;
+	gp_mask node_given;
+};
+
+static bool is_feature_name(struct gp_span name)
+{
+	return strspn(name.start, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				  "0123456789_-.=") == name.length;
+}
+
+static bool add_pod(struct gp_config *config, struct gp_span name, unsigned line,
+		    struct gp_error *error)
+{
+	if (name.length == 0)
+		return gp_fail(error, "a pod needs its node feature as a name: [pod gpupod]");
+	if (!is_feature_name(name))
+		return gp_fail(error, "'%.*s' is not the name of one node feature", GP_SPAN(name));
+	for (size_t i = 0; i < config->pod_count; i++) {
+		if (gp_span_equals(name, config->pods[i].name))
+			return gp_fail(error, "pod %s is already defined on line %u",
+				       config->pods[i].name, config->pods[i].line);
+	}
+	if (config->pod_count == GP_MAX_PODS)
+		return gp_fail(error, "more than the limit of %d pods", GP_MAX_PODS);
+
+	struct gp_pod_config *const pods =
+		reallocarray(config->pods, config->pod_count + 1, sizeof(*pods));
+	if (!pods)
+		return gp_fail_memory(error);
+	config->pods = pods;
+
+	char *const copy = strndup(name.start, name.length);
+	pods[config->pod_count++] = (struct gp_pod_config){
+		.name = copy, .line = line, .mode = config->submit.mode, .exclusive = true};
+	return copy || gp_fail_memory(error);
+}
+
+static bool on_section(void *context, const char *title, unsigned line, struct gp_error *error)
+{
+	static const char *const kinds[] = {
+		[SECTION_POD] = "pod",
+		[SECTION_SUBMIT] = "submit",
+		[SECTION_NODE] = "node",
+		[SECTION_ENV] = "env",
+	};
+	struct reader *const reader = context;
+	struct gp_span kind = gp_trimmed(title);
+
+	kind.length = strcspn(kind.start, " \t");
+	const struct gp_span name = gp_trimmed(kind.start + kind.length);
+	for (enum section i = 0; i < GP_LENGTH(kinds); i++) {
+		if (!gp_span_equals_ignoring_case(kind, kinds[i]))
+			continue;
+		reader->section = i;
+		if (i == SECTION_POD)
+			return add_pod(reader->config, name, line, error);
+		return name.length == 0 || gp_fail(error, "[%s] takes no name", kinds[i]);
+	}
+	return gp_fail(error,
+		       "unknown section [%s]; there are [pod NAME], [submit], [node] and [env]",
+		       title);
+}
+
+static bool on_entry(void *context, const char *key, const char *value, struct gp_error *error)
+{
+	struct reader *const reader = context;
+	struct gp_config *const config = reader->config;
+
+	switch (reader->section) {
+	case SECTION_POD:
+		return gp_settings_set(pod_keys, &config->pods[config->pod_count - 1],
+				       &reader->pod_given[config->pod_count - 1], key, value,
+				       error);
+	case SECTION_SUBMIT:
+		return gp_settings_set(submit_keys, &config->submit, &reader->submit_given, key,
+				       value, error);
+	case SECTION_NODE:
+		return gp_settings_set(node_keys, &config->node, &reader->node_given, key, value,
+				       error);
+	case SECTION_ENV:
+		break;
+	}
+	return gp_vars_define(&config->env, key, value, GP_FROM_SITE, error);
+}
+
+bool gp_config_parse(const char *name, const char *text, size_t length, struct gp_config *config,
+		     struct gp_error *error)
+{
+	static const struct gp_ini_handlers handlers = {.section = on_section, .entry = on_entry};
+	struct reader reader = {.config = config};
+
+	*config = (struct gp_config){0};
+	if (!gp_ini_parse(name, text, length, &handlers, &reader, error)) {
+		gp_config_free(config);
+		return false;
+	}
+	for (size_t i = 0; i < config->pod_count; i++) {
+		if (!(reader.pod_given[i] & gp_bit(POD_MODE_ROW)))
+			config->pods[i].mode = config->submit.mode;
+	}
+	return true;
+}
+
+bool gp_config_add_default_pod(struct gp_config *config, struct gp_error *error)
+{
+	return config->pod_count > 0 || add_pod(config, gp_trimmed(GP_DEFAULT_POD), 0, error);
+}
+
+bool gp_config_load(const char *path, struct gp_config *config, struct gp_error *error)
+{
+	struct gp_text text = {0};
+
+	*config = (struct gp_config){0};
+	const bool read = gp_file_read(AT_FDCWD, path, GP_INI_MAX_BYTES, &text, error);
+	const int cause = read ? EINVAL : errno;
+	const bool good =
+		read && gp_config_parse(path, gp_text_string(&text), text.length, config, error);
+
+	gp_text_free(&text);
+	errno = cause;
+	return good;
+}
+
+bool gp_config_set_node_key(struct gp_config *config, const char *key, const char *value,
+			    struct gp_error *error)
+{
+	gp_mask given = 0;
+
+	return gp_settings_set(node_keys, &config->node, &given, key, value, error);
+}
+
+void gp_config_free(struct gp_config *config)
+{
+	for (size_t i = 0; i < config->pod_count; i++) {
+		free(config->pods[i].name);
+		gp_settings_free(pod_keys, &config->pods[i]);
+	}
+	free(config->pods);
+	gp_settings_free(submit_keys, &config->submit);
+	gp_settings_free(node_keys, &config->node);
+	gp_vars_free(&config->env);
+	*config = (struct gp_config){0};
+}

@@ -1,0 +1,37 @@
+/* Lists of devices in variables, matched as the library that reads each one does. */
+#ifndef GPUPOD_HEALTH_FILTER_H
+#define GPUPOD_HEALTH_FILTER_H
+
+#include "common/base/words.h"
+
+#define GP_FILTER_MAX_ENTRIES 64
+#define GP_ANY_PORT (-1)
+
+enum gp_dialect {
+	GP_DIALECT_NCCL,    /* [^][=]name[:port], where a name is a prefix unless there is a '=' */
+	GP_DIALECT_NVSHMEM, /* [^]name[:port] */
+	GP_DIALECT_UCX,     /* the same, or "all" */
+};
+
+struct gp_filter_entry {
+	struct gp_span name;
+	long port;
+};
+
+/* It points into the text that it was read from. */
+struct gp_filter {
+	bool excludes;
+	bool exact;
+	unsigned count; /* 0: the list matches everything */
+	struct gp_filter_entry entries[GP_FILTER_MAX_ENTRIES];
+};
+
+/* Like the libraries, it trims no blanks and ignores the entries past their limits. */
+void gp_filter_parse(const char *text, enum gp_dialect dialect, struct gp_filter *filter);
+
+/* `port` is GP_ANY_PORT for a network interface. */
+bool gp_filter_entry_matches(const struct gp_filter *filter, unsigned entry, const char *name,
+			     long port);
+bool gp_filter_selects(const struct gp_filter *filter, const char *name, long port);
+
+#endif

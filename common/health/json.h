@@ -1,0 +1,22 @@
+/* Reading a JSON file. */
+#ifndef GPUPOD_HEALTH_JSON_H
+#define GPUPOD_HEALTH_JSON_H
+
+#include <json-c/json.h>
+
+#include "common/base/error.h"
+
+/*
+ * Reads a file that holds one object, in which comments are allowed. Returns it, for
+ * json_object_put(), or NULL with errno set as by gp_file_read().
+ */
+struct json_object *gp_json_read(int directory, const char *path, struct gp_error *error);
+
+/* The member of that name and type, or NULL. `object` may be anything, NULL included. */
+struct json_object *gp_json_member(const struct json_object *object, const char *name,
+				   enum json_type type);
+
+/* Whether the member is there and true. */
+bool gp_json_flag(const struct json_object *object, const char *name);
+
+#endif

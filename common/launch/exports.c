@@ -1,0 +1,227 @@
+#include "common/launch/exports.h"
+
+#include <string.h>
+
+#include "common/base/cpulist.h"
+#include "common/launch/profile_variables.h"
+#include "common/topology/rails.h"
+
+#define NVSHMEM_MAPPING "NVSHMEM_HCA_PE_MAPPING"
+#define APPTAINER_PREFIX "APPTAINERENV_"
+#define SINGULARITY_PREFIX "SINGULARITYENV_"
+
+/* Sets the variable to `text`, and empties that for the next one. */
+static void set_from(struct gp_vars *vars, const char *name, struct gp_text *text,
+		     enum gp_origin origin)
+{
+	vars->failed |= text->failed;
+	gp_vars_set(vars, name, gp_text_string(text), origin);
+	gp_text_free(text);
+}
+
+/* EFA and TCP rails are found by their vendors' NCCL plugins, which these variables only upset. */
+static bool has_verbs_rails(const struct gp_ports *ports)
+{
+	for (unsigned i = 0; i < ports->count; i++) {
+		const struct gp_port *const port = &ports->items[i];
+
+		if (port->gpus &&
+		    (port->link_layer == GP_LINK_INFINIBAND || port->link_layer == GP_LINK_ROCE))
+			return true;
+	}
+	return false;
+}
+
+static void add_rail_lists(const struct gp_export_context *context, struct gp_vars *vars)
+{
+	const struct gp_node *const node = context->node;
+	struct gp_text list = {0};
+
+	/* Without the '=', NCCL takes mlx5_1 to mean mlx5_10 as well. NVSHMEM is always exact. */
+	gp_text_put(&list, "=");
+	gp_rails_describe(&node->ports, GP_ALL_RAILS, &list);
+	set_from(vars, "NCCL_IB_HCA", &list, GP_FROM_PROFILE);
+
+	/* Given both, NVSHMEM ignores the mapping. */
+	if (gp_user_setting(context->user, NVSHMEM_MAPPING) ||
+	    gp_vars_find(context->site, NVSHMEM_MAPPING))
+		return;
+	gp_rails_describe(&node->ports, GP_ALL_RAILS, &list);
+	set_from(vars, "NVSHMEM_HCA_LIST", &list, GP_FROM_PROFILE);
+}
+
+static void overlay(struct gp_vars *vars, const struct gp_vars *layer)
+{
+	for (size_t i = 0; i < layer->count; i++) {
+		const struct gp_var *const var = &layer->items[i];
+
+		if (*var->value)
+			gp_vars_set(vars, var->name, var->value, var->origin);
+		else
+			gp_vars_remove(vars, var->name);
+	}
+}
+
+/* Which of UCX's three RDMA transports a name in UCX_TLS stands for, as a set. */
+static gp_mask rdma_transports(struct gp_span name)
+{
+	static const char *const transports[] = {"rc", "ud", "dc"};
+
+	if (gp_span_equals_ignoring_case(name, "all") || gp_span_equals_ignoring_case(name, "ib"))
+		return gp_mask_below(GP_LENGTH(transports));
+	for (unsigned i = 0; i < GP_LENGTH(transports); i++) {
+		if (strncmp(name.start + (*name.start == '\\'), transports[i], 2) == 0)
+			return gp_bit(i);
+	}
+	return 0;
+}
+
+/*
+ * UCX_NET_DEVICES filters TCP's interfaces too,
+ * so without RDMA a list of rails would leave nothing.
+ */
+static bool ucx_uses_rdma(const char *transports)
+{
+	if (!transports)
+		return true;
+
+	const bool excludes = *transports == '^';
+	struct gp_span name;
+	gp_mask named = 0;
+
+	for (const char *rest = transports + excludes; gp_list_next(&rest, &name);)
+		named |= rdma_transports(name);
+	return excludes ? named != rdma_transports(gp_trimmed("ib")) : named != 0;
+}
+
+static bool wants_ucx_devices(const struct gp_export_context *context, const struct gp_vars *vars)
+{
+	const struct gp_var *const ours = gp_vars_find(vars, "UCX_TLS");
+	const char *const theirs = gp_user_setting(context->user, "UCX_TLS");
+
+	return !context->node->rails_isolated &&
+	       ucx_uses_rdma(theirs || !ours ? theirs : ours->value) &&
+	       !gp_vars_find(&context->node->profile.env, "UCX_NET_DEVICES") &&
+	       !gp_vars_find(context->site, "UCX_NET_DEVICES");
+}
+
+static void yield_to_user(const struct gp_user *user, struct gp_vars *vars)
+{
+	for (size_t i = 0; i < vars->count; i++) {
+		const char *const value = gp_user_setting(user, vars->items[i].name);
+
+		if (value)
+			gp_vars_set(vars, vars->items[i].name, value, GP_FROM_USER);
+	}
+}
+
+static void add_placement(const struct gp_node *node, const struct gp_task *task,
+			  struct gp_vars *vars)
+{
+	struct gp_text text = {0};
+
+	gp_describe_gpus(&node->machine, task->gpus, &text);
+	set_from(vars, "GPUPOD_GPUS", &text, GP_FROM_GPUPOD);
+	gp_rails_describe(&node->ports, task->gpus, &text);
+	set_from(vars, "GPUPOD_NICS", &text, GP_FROM_GPUPOD);
+	gp_cpulist_describe(&task->cpus, &text);
+	set_from(vars, "GPUPOD_CPUS", &text, GP_FROM_GPUPOD);
+	gp_describe_memory(&node->machine, task->memory, &text);
+	set_from(vars, "GPUPOD_MEMS", &text, GP_FROM_GPUPOD);
+}
+
+void gp_exports_compute(const struct gp_export_context *context, const struct gp_task *task,
+			struct gp_vars *vars)
+{
+	const struct gp_node *const node = context->node;
+	const bool verbs = has_verbs_rails(&node->ports);
+
+	gp_vars_set(vars, "CUDA_DEVICE_ORDER", "PCI_BUS_ID", GP_FROM_PROFILE);
+	if (verbs)
+		add_rail_lists(context, vars);
+	gp_profile_variables(context, vars);
+	overlay(vars, context->site);
+	if (task && verbs && wants_ucx_devices(context, vars)) {
+		struct gp_text own = {0};
+
+		gp_rails_describe(&node->ports, task->gpus, &own);
+		set_from(vars, "UCX_NET_DEVICES", &own, GP_FROM_PROFILE);
+	}
+	yield_to_user(context->user, vars);
+	gp_profile_add_libraries(context, vars);
+	gp_vars_set(vars, "GPUPOD_PROFILE", node->profile.name, GP_FROM_GPUPOD);
+	if (task)
+		add_placement(node, task, vars);
+}
+
+const char *gp_exports_warning(const struct gp_export_context *context)
+{
+	const struct gp_node *const node = context->node;
+
+	return *node->warning.message && gp_profile_serves(&node->profile, context->job_nodes)
+		       ? node->warning.message
+		       : NULL;
+}
+
+bool gp_is_search_path(const char *name)
+{
+	return strcmp(name, "LD_LIBRARY_PATH") == 0 || strcmp(name, "PATH") == 0;
+}
+
+static bool user_has_copy(const struct gp_user *user, const char *prefix, const char *name,
+			  struct gp_text *copy)
+{
+	gp_text_free(copy);
+	gp_text_put(copy, prefix);
+	gp_text_put(copy, name);
+	return gp_user_setting(user, gp_text_string(copy));
+}
+
+void gp_exports_copy_for_apptainer(const struct gp_user *user, struct gp_vars *vars)
+{
+	const size_t count = vars->count;
+	struct gp_text copy = {0};
+
+	for (size_t i = 0; i < count; i++) {
+		const struct gp_var var = vars->items[i];
+
+		if (var.origin == GP_FROM_USER || gp_is_search_path(var.name) ||
+		    user_has_copy(user, SINGULARITY_PREFIX, var.name, &copy) ||
+		    user_has_copy(user, APPTAINER_PREFIX, var.name, &copy))
+			continue;
+		vars->failed |= copy.failed;
+		gp_vars_set(vars, gp_text_string(&copy), var.value, var.origin);
+	}
+	gp_text_free(&copy);
+}
+
+void gp_describe_gpus(const struct gp_machine *machine, gp_mask gpus, struct gp_text *text)
+{
+	gp_for_each_bit (i, gpus)
+		gp_text_add(text, "%s%s", i == gp_mask_first(gpus) ? "" : ",",
+			    gp_pci_name(machine->gpus[i].pci.address).text);
+}
+
+void gp_describe_memory(const struct gp_machine *machine, gp_mask domains, struct gp_text *text)
+{
+	cpu_set_t nodes;
+
+	gp_machine_numa_nodes(machine, domains, &nodes);
+	gp_cpulist_describe(&nodes, text);
+}
+
+void gp_describe_task(const struct gp_node *node, const struct gp_task *task, struct gp_text *text)
+{
+	gp_text_add(text, "GPU ");
+	gp_describe_gpus(&node->machine, task->gpus, text);
+	gp_text_add(text, ", CPUs ");
+	gp_cpulist_describe(&task->cpus, text);
+	gp_text_add(text, ", memory ");
+	gp_describe_memory(&node->machine, task->memory, text);
+	gp_text_add(text, ", NIC ");
+
+	const size_t before = text->length;
+	gp_rails_describe(&node->ports, task->gpus, text);
+	if (text->length == before)
+		gp_text_add(text, "none");
+}

@@ -1,0 +1,19 @@
+/* A profile's variables, made ready for one node and job. */
+#ifndef GPUPOD_PROFILE_VARIABLES_H
+#define GPUPOD_PROFILE_VARIABLES_H
+
+#include "common/launch/exports.h"
+
+/* Lays the vendor's script, if it is installed, over the profile. A fault only leaves a warning. */
+void gp_profile_take_script(struct gp_node *node);
+
+/* Whether a job of that many nodes uses the platform's fabric settings. */
+bool gp_profile_serves(const struct gp_profile *profile, unsigned job_nodes);
+
+/* Adds the variables. One whose placeholder has no value here is left out. */
+void gp_profile_variables(const struct gp_export_context *context, struct gp_vars *vars);
+
+/* Puts the profile's libraries before the rest of LD_LIBRARY_PATH, whoever set that. */
+void gp_profile_add_libraries(const struct gp_export_context *context, struct gp_vars *vars);
+
+#endif

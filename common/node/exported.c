@@ -1,0 +1,109 @@
+#include "common/node/exported.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/text.h"
+#include "common/base/words.h"
+#include "common/os/cache.h"
+
+#define LEDGER "GPUPOD_EXPORTED"
+
+/* It bounds the work that a forged ledger can cause. */
+#define LONGEST_LEDGER 65536
+
+static uint32_t hash_of(const char *value)
+{
+	return (uint32_t)gp_hash(0, value, strlen(value));
+}
+
+static const char *ledger_of(char *const environment[])
+{
+	const char *const ledger = gp_environment_get(environment, LEDGER);
+
+	return ledger && strnlen(ledger, LONGEST_LEDGER) < LONGEST_LEDGER ? ledger : NULL;
+}
+
+/* NAME=hash. The hash stays text, as most entries are only passed over. */
+struct entry {
+	struct gp_span name;
+	const char *hash;
+};
+
+static bool next_entry(const char **cursor, struct entry *entry)
+{
+	for (struct gp_span item; gp_list_next(cursor, &item);) {
+		const char *const equals = memchr(item.start, '=', item.length);
+
+		if (equals) {
+			entry->name = (struct gp_span){item.start, (size_t)(equals - item.start)};
+			entry->hash = equals + 1;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool holds(char *const environment[], const char *name, const char *hash)
+{
+	const char *const value = gp_environment_get(environment, name);
+
+	return value && hash_of(value) == strtoul(hash, NULL, 16);
+}
+
+bool gp_ledger_owns(char *const environment[], const char *name)
+{
+	struct entry entry;
+
+	for (const char *rest = ledger_of(environment); next_entry(&rest, &entry);) {
+		if (gp_span_equals(entry.name, name))
+			return holds(environment, name, entry.hash);
+	}
+	return false;
+}
+
+static void find_stale(char *const environment[], const struct gp_vars *vars, struct gp_vars *stale)
+{
+	struct entry entry;
+
+	for (const char *rest = ledger_of(environment); next_entry(&rest, &entry);) {
+		char *const name = strndup(entry.name.start, entry.name.length);
+		const struct gp_var *const fresh = name ? gp_vars_find(vars, name) : NULL;
+
+		if (!name)
+			stale->failed = true;
+		else if ((!fresh || fresh->origin == GP_FROM_USER) &&
+			 holds(environment, name, entry.hash))
+			gp_vars_set(stale, name, "", GP_FROM_GPUPOD);
+		free(name);
+	}
+}
+
+bool gp_ledger_export(char *const environment[], const struct gp_vars *vars,
+		      const struct gp_environment_editor *editor, struct gp_error *error)
+{
+	struct gp_vars stale = {0};
+	struct gp_text ledger = {0};
+
+	find_stale(environment, vars, &stale);
+	bool good = !stale.failed && !vars->failed;
+	for (size_t i = 0; good && i < stale.count; i++)
+		good = editor->set(editor->context, stale.items[i].name, NULL);
+	for (size_t i = 0; good && i < vars->count; i++) {
+		const struct gp_var *const var = &vars->items[i];
+
+		if (var->origin == GP_FROM_USER)
+			continue;
+		good = editor->set(editor->context, var->name, var->value);
+		/* The user's own folders are in it too, so no later step may unset it. */
+		if (strcmp(var->name, "LD_LIBRARY_PATH") == 0)
+			continue;
+		gp_text_separate(&ledger, ",");
+		gp_text_add(&ledger, "%s=%" PRIx32, var->name, hash_of(var->value));
+	}
+	good = good && !ledger.failed && editor->set(editor->context, LEDGER, ledger.data);
+	gp_vars_free(&stale);
+	gp_text_free(&ledger);
+	return good || gp_fail(error, "cannot set the task's variables");
+}

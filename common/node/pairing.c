@@ -1,0 +1,124 @@
+#include "common/node/pairing.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "common/base/file.h"
+#include "common/node/user.h"
+#include "common/topology/nccl_topology.h"
+
+enum if_missing {
+	MISSING_FAILS,
+	MISSING_WARNS,
+	MISSING_PASSES,
+};
+
+static bool hides_switches(const struct gp_machine *machine)
+{
+	for (unsigned gpu = 0; gpu < machine->gpu_count; gpu++) {
+		for (unsigned nic = 0; nic < machine->nic_count; nic++) {
+			if (gp_pci_nearness(&machine->gpus[gpu].pci, &machine->nics[nic]) ==
+			    GP_NEAR_SWITCH)
+				return false;
+		}
+	}
+	return machine->gpu_count > 0;
+}
+
+static void warn_of_misfit(struct gp_node *node, const char *path, struct gp_nccl_fit fit)
+{
+	const unsigned gpus = node->machine.gpu_count;
+
+	if (gp_mask_count(fit.listed) < gpus)
+		gp_fail(&node->warning,
+			"%s lists %u of this node's %u GPUs; is it the file for another size?",
+			path, gp_mask_count(fit.listed), gpus);
+	else if (fit.misplaced)
+		gp_fail(&node->warning,
+			"%s has wrong CPU masks for %u of %u GPUs. Tasks are placed by the "
+			"kernel's, but NCCL places its threads by the file's; install the "
+			"vendor's current file",
+			path, gp_mask_count(fit.misplaced), gpus);
+}
+
+static bool apply(struct gp_node *node, const char *path, const struct gp_text *xml,
+		  struct gp_error *error)
+{
+	struct gp_nccl_fit fit;
+
+	if (!gp_copy_string(node->nccl_topology, sizeof(node->nccl_topology), path))
+		return gp_fail(error, "%.64s...: the path is too long", path);
+	if (!gp_nccl_topology_apply(path, gp_text_string(xml), xml->length, &node->machine, &fit,
+				    error))
+		return false;
+	for (unsigned i = 0; i < node->ports.count; i++) {
+		struct gp_pci_device *const pci = &node->ports.items[i].pci;
+		const struct gp_pci_device *const nic =
+			gp_machine_nic(&node->machine, pci->address);
+
+		if (pci->vendor && nic)
+			*pci = *nic;
+	}
+	warn_of_misfit(node, path, fit);
+	return true;
+}
+
+/* With a `root`, the path is one on the node, which may be a capture. */
+static bool take(struct gp_node *node, const struct gp_root *root, const char *path,
+		 enum if_missing if_missing, struct gp_error *error)
+{
+	struct gp_text xml = {0};
+	bool good = root ? gp_root_read_all(root, path, GP_NCCL_TOPOLOGY_MAX_BYTES, &xml, error)
+			 : gp_file_read(AT_FDCWD, path, GP_NCCL_TOPOLOGY_MAX_BYTES, &xml, error);
+
+	if (good) {
+		good = apply(node, path, &xml, error);
+	} else if (errno == ENOENT && if_missing != MISSING_FAILS) {
+		if (if_missing == MISSING_WARNS)
+			gp_fail(&node->warning, "NCCL_TOPO_FILE names %s, which does not exist",
+				path);
+		good = true;
+	}
+	gp_text_free(&xml);
+	return good;
+}
+
+bool gp_pairing_start(struct gp_node *node, const char *named, struct gp_error *error)
+{
+	struct gp_user site;
+
+	if (named)
+		return take(node, NULL, named, MISSING_FAILS, error);
+	node->pairs_as_nccl = hides_switches(&node->machine);
+	if (!node->pairs_as_nccl)
+		return true;
+	if (!gp_user_read(&site, NULL, &node->root, error))
+		return false;
+
+	const char *const configured = gp_user_setting(&site, "NCCL_TOPO_FILE");
+	const char *const path = configured ? configured : node->profile.nccl_topology;
+	const bool good =
+		!path || !*path ||
+		take(node, &node->root, path, configured ? MISSING_WARNS : MISSING_PASSES, error);
+
+	gp_user_free(&site);
+	return good;
+}
+
+bool gp_pairing_yields_to(const struct gp_node *node, const char *path)
+{
+	return node->pairs_as_nccl && path && *path && strcmp(path, node->nccl_topology) != 0;
+}
+
+bool gp_pairing_replace(struct gp_node *node, const char *path, struct gp_error *error)
+{
+	struct gp_machine *const machine = &node->machine;
+
+	for (unsigned i = 0; i < machine->gpu_count; i++)
+		machine->gpus[i].pci.switch_tree = 0;
+	for (unsigned i = 0; i < machine->nic_count; i++)
+		machine->nics[i].switch_tree = 0;
+	node->warning.message[0] = '\0';
+	return take(node, NULL, path, MISSING_WARNS, error);
+}

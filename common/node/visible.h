@@ -1,0 +1,34 @@
+/* Which physical GPUs a process's CUDA device numbers stand for. */
+#ifndef GPUPOD_VISIBLE_H
+#define GPUPOD_VISIBLE_H
+
+#include "common/config/options.h"
+#include "common/node/node.h"
+
+/* What NVIDIA's driver says of the machine's GPUs. Minor numbers follow no order. */
+struct gp_driver {
+	gp_mask gpus; /* those that it drives */
+	unsigned minors[GP_MAX_GPUS];
+	char uuids[GP_MAX_GPUS][48];
+};
+
+struct gp_visible_gpus {
+	gp_mask openable; /* CUDA numbers these in PCI order, whatever the node has besides */
+	gp_mask gpus;     /* those that CUDA_VISIBLE_DEVICES selects */
+	unsigned count;
+	uint8_t order[GP_MAX_GPUS]; /* the GPU behind each of the program's device numbers */
+	bool sliced;                /* it selects MIG slices, which cannot be renumbered */
+};
+
+void gp_driver_read(const struct gp_node *node, struct gp_driver *driver);
+
+/* Call it in the process concerned, since its device cgroup decides. `selection` may be NULL. */
+bool gp_visible_find(const struct gp_node *node, const struct gp_driver *driver,
+		     const char *selection, struct gp_visible_gpus *visible,
+		     struct gp_error *error);
+
+/* Adds the CUDA_VISIBLE_DEVICES that shows `own` and, for GP_VISIBLE_FIRST, then `peers`. */
+void gp_visible_describe(const struct gp_visible_gpus *visible, enum gp_visible choice, gp_mask own,
+			 gp_mask peers, struct gp_text *text);
+
+#endif

@@ -1,0 +1,131 @@
+#include "common/os/cache.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CACHE_FOLDER "run/gpupod"
+
+struct header {
+	uint64_t written_s; /* since boot, which no change of the clock moves */
+	uint64_t seal;
+};
+
+uint64_t gp_hash(uint64_t hash, const void *bytes, size_t size)
+{
+	const unsigned char *const start = bytes;
+
+	for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+		uint64_t word = 0;
+
+		if (size - at >= sizeof(word))
+			memcpy(&word, start + at, sizeof(word));
+		else
+			memcpy(&word, start + at, size - at);
+		hash = (hash ^ word) * 0x9e3779b97f4a7c15 + 1;
+		hash ^= hash >> 32;
+	}
+	return hash;
+}
+
+static uint64_t seconds_since_boot(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	return (uint64_t)now.tv_sec;
+}
+
+/* One hash covers all that makes an entry valid. */
+static bool compute_seal(const struct gp_root *root, const struct gp_cache_entry *entry,
+			 const void *value, uint64_t written_s, uint64_t *seal)
+{
+	char boot[64];
+
+	if (!gp_root_read(root, boot, sizeof(boot), "proc/sys/kernel/random/boot_id"))
+		return false;
+	*seal = gp_hash(entry->key, PACKAGE_VERSION, sizeof(PACKAGE_VERSION));
+	*seal = gp_hash(*seal, boot, strlen(boot));
+	*seal = gp_hash(*seal, &written_s, sizeof(written_s));
+	*seal = gp_hash(*seal, value, entry->size);
+	return true;
+}
+
+/* Opens a file or folder that only root can have written. Returns -1 for any other. */
+static int open_trusted(int directory, const char *path, mode_t type)
+{
+	const int fd = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	struct stat status;
+
+	if (fd < 0)
+		return -1;
+	if (fstat(fd, &status) == 0 && (status.st_mode & S_IFMT) == type && status.st_uid == 0 &&
+	    !(status.st_mode & (S_IWGRP | S_IWOTH)))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+bool gp_cache_load(const struct gp_root *root, const struct gp_cache_entry *entry, void *value)
+{
+	const int folder = open_trusted(root->fd, CACHE_FOLDER, S_IFDIR);
+	if (folder < 0)
+		return false;
+
+	const int fd = open_trusted(folder, entry->name, S_IFREG);
+	close(folder);
+	if (fd < 0)
+		return false;
+
+	struct header header;
+	char excess;
+	const struct iovec parts[] = {
+		{&header, sizeof(header)}, {value, entry->size}, {&excess, 1}};
+	const bool whole = readv(fd, parts, 3) == (ssize_t)(sizeof(header) + entry->size);
+	uint64_t seal;
+
+	close(fd);
+	return whole && compute_seal(root, entry, value, header.written_s, &seal) &&
+	       seal == header.seal &&
+	       (!entry->max_age_s || seconds_since_boot() - header.written_s < entry->max_age_s);
+}
+
+static void replace(int folder, const struct gp_cache_entry *entry, struct header *header,
+		    const void *value)
+{
+	const struct iovec parts[] = {{header, sizeof(*header)}, {(void *)value, entry->size}};
+	char draft[NAME_MAX + 1];
+
+	snprintf(draft, sizeof(draft), ".%s.%d", entry->name, getpid());
+	const int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	const bool written = fd >= 0 && fchmod(fd, entry->readable_by_users ? 0644 : 0600) == 0 &&
+			     writev(fd, parts, 2) == (ssize_t)(sizeof(*header) + entry->size);
+
+	if (fd >= 0)
+		close(fd);
+	if (!written || renameat(folder, draft, folder, entry->name) < 0)
+		unlinkat(folder, draft, 0);
+}
+
+void gp_cache_store(const struct gp_root *root, const struct gp_cache_entry *entry,
+		    const void *value)
+{
+	struct header header = {.written_s = seconds_since_boot()};
+
+	if (geteuid() != 0 || !compute_seal(root, entry, value, header.written_s, &header.seal))
+		return;
+	/* The daemon's umask is not ours to rely on. */
+	if (mkdirat(root->fd, CACHE_FOLDER, 0755) == 0)
+		fchmodat(root->fd, CACHE_FOLDER, 0755, 0);
+
+	const int folder = open_trusted(root->fd, CACHE_FOLDER, S_IFDIR);
+	if (folder < 0)
+		return;
+	replace(folder, entry, &header, value);
+	close(folder);
+}

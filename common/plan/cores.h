@@ -1,0 +1,11 @@
+/* The half of gp_plan() that deals cores. */
+#ifndef GPUPOD_PLAN_CORES_H
+#define GPUPOD_PLAN_CORES_H
+
+#include "common/plan/plan.h"
+
+/* Gives CPUs to tasks that have their GPUs and no CPU yet. */
+bool gp_plan_cores(const struct gp_machine *machine, const struct gp_step *step,
+		   struct gp_task tasks[], struct gp_error *error);
+
+#endif

@@ -1,0 +1,35 @@
+/* Placement: a pure function from a machine and a step to each task's GPUs, CPUs and memory. */
+#ifndef GPUPOD_PLAN_H
+#define GPUPOD_PLAN_H
+
+#include "common/config/options.h"
+#include "common/topology/machine.h"
+
+#define GP_MAX_TASKS 4096
+
+/* What a step holds on one node. */
+struct gp_step {
+	unsigned task_count;
+	gp_mask gpus;
+	cpu_set_t cpus;
+	unsigned cpus_per_task;   /* 0 if not given */
+	const gp_mask *task_gpus; /* Slurm's own binding, one for each task; or NULL */
+	enum gp_bind bind;
+	enum gp_map map;
+};
+
+struct gp_task {
+	gp_mask gpus;
+	cpu_set_t cpus;
+	gp_mask memory; /* the domains whose NUMA nodes it prefers */
+	unsigned core_count;
+};
+
+/* Fills `tasks`, which has room for step->task_count. docs/placement.md gives the rules. */
+bool gp_plan(const struct gp_machine *machine, const struct gp_step *step, struct gp_task tasks[],
+	     struct gp_error *error);
+
+/* Which of `gpus` GPUs a program gives to `rank`, when it has at least as many ranks. */
+unsigned gp_map_rank(enum gp_map map, unsigned rank, unsigned ranks, unsigned gpus);
+
+#endif

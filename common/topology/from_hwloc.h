@@ -1,0 +1,21 @@
+/* Turns a loaded hwloc topology into a machine. */
+#ifndef GPUPOD_SURVEY_H
+#define GPUPOD_SURVEY_H
+
+#include <hwloc.h>
+
+#include "common/topology/machine.h"
+#include "common/topology/ports.h"
+
+/* Each fills in part of a zeroed machine. The devices are placed among the cores, so go second. */
+bool gp_survey_cores(hwloc_topology_t topology, struct gp_machine *machine, struct gp_error *error);
+bool gp_survey_devices(hwloc_topology_t topology, struct gp_machine *machine,
+		       struct gp_error *error);
+
+/* The ports as they were when the topology was made. hwloc does not record their rates. */
+bool gp_survey_ports(hwloc_topology_t topology, const struct gp_machine *machine,
+		     struct gp_ports *ports, struct gp_error *error);
+bool gp_survey_netdevs(hwloc_topology_t topology, const struct gp_machine *machine,
+		       struct gp_ports *ports, struct gp_error *error);
+
+#endif

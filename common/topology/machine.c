@@ -1,0 +1,70 @@
+#include "common/topology/machine.h"
+
+#include <string.h>
+
+void gp_machine_cpus(const struct gp_machine *machine, gp_mask domains, cpu_set_t *cpus)
+{
+	CPU_ZERO(cpus);
+	for (unsigned i = 0; i < machine->core_count; i++) {
+		const struct gp_core *const core = &machine->cores[i];
+
+		for (unsigned j = 0; j < core->cpu_count && (domains & gp_bit(core->domain)); j++)
+			CPU_SET(core->cpus[j], cpus);
+	}
+}
+
+void gp_machine_numa_nodes(const struct gp_machine *machine, gp_mask domains, cpu_set_t *nodes)
+{
+	CPU_ZERO(nodes);
+	gp_for_each_bit (i, domains & gp_mask_below(machine->domain_count))
+		CPU_SET(machine->domains[i].numa, nodes);
+}
+
+gp_mask gp_machine_domains_of(const struct gp_machine *machine, const cpu_set_t *cpus)
+{
+	gp_mask domains = 0;
+
+	for (unsigned i = 0; i < machine->core_count; i++) {
+		const struct gp_core *const core = &machine->cores[i];
+
+		for (unsigned j = 0; j < core->cpu_count; j++) {
+			if (CPU_ISSET(core->cpus[j], cpus))
+				domains |= gp_bit(core->domain);
+		}
+	}
+	return domains;
+}
+
+gp_mask gp_machine_domains_near(const struct gp_machine *machine, gp_mask gpus)
+{
+	gp_mask domains = 0;
+
+	gp_for_each_bit (i, gpus)
+		domains |= machine->gpus[i].pci.domains;
+	return domains;
+}
+
+const struct gp_pci_device *gp_machine_nic(const struct gp_machine *machine, gp_pci_address address)
+{
+	for (unsigned i = 0; i < machine->nic_count; i++) {
+		if (machine->nics[i].address == address)
+			return &machine->nics[i];
+	}
+	return NULL;
+}
+
+bool gp_machine_same_cpus(const struct gp_machine *a, const struct gp_machine *b)
+{
+	if (a->core_count != b->core_count)
+		return false;
+	for (unsigned i = 0; i < a->core_count; i++) {
+		const struct gp_core *const one = &a->cores[i];
+		const struct gp_core *const other = &b->cores[i];
+
+		if (one->cpu_count != other->cpu_count ||
+		    memcmp(one->cpus, other->cpus, sizeof(one->cpus)) != 0 ||
+		    a->domains[one->domain].numa != b->domains[other->domain].numa)
+			return false;
+	}
+	return true;
+}

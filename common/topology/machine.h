@@ -1,0 +1,78 @@
+/*
+ * A machine's layout: what cannot change before a reboot.
+ * It holds no pointers, so it can be cached.
+ */
+#ifndef GPUPOD_MACHINE_H
+#define GPUPOD_MACHINE_H
+
+#include <sched.h>
+#include <stdint.h>
+
+#include "common/base/array.h"
+#include "common/topology/pci.h"
+
+/* A larger machine is refused with a message. */
+#define GP_MAX_CPUS CPU_SETSIZE
+#define GP_MAX_THREADS 8
+#define GP_MAX_DOMAINS 64
+#define GP_MAX_GPUS 64
+#define GP_MAX_NICS 256
+
+/* In a capture without cores, each CPU stands as one. */
+struct gp_core {
+	uint16_t cpus[GP_MAX_THREADS]; /* the kernel's numbers */
+	uint8_t cpu_count;
+	uint8_t domain;
+};
+
+/* The cores that share both a NUMA node and a socket. GPU memory has no cores, so no domain. */
+struct gp_domain {
+	uint16_t numa; /* the kernel's number */
+	uint16_t socket;
+	uint8_t distances[GP_MAX_DOMAINS]; /* the firmware's, to each domain; 0 if unknown */
+};
+
+struct gp_gpu {
+	struct gp_pci_device pci;
+	gp_mask island; /* the GPUs that NVLink joins it to, and itself */
+};
+
+/* Empty where the machine or capture does not say. */
+struct gp_dmi {
+	char sys_vendor[64];
+	char product_name[64];
+	char chassis_asset_tag[64];
+};
+
+struct gp_machine {
+	struct gp_dmi dmi;
+	unsigned core_count;
+	unsigned domain_count;
+	unsigned gpu_count;
+	unsigned nic_count;
+	struct gp_core cores[GP_MAX_CPUS]; /* in hwloc's logical order, which is Slurm's */
+	struct gp_domain domains[GP_MAX_DOMAINS];
+	struct gp_gpu gpus[GP_MAX_GPUS];        /* in PCI order */
+	struct gp_pci_device nics[GP_MAX_NICS]; /* every network function, in PCI order */
+};
+
+/* The CPUs of the given domains. */
+void gp_machine_cpus(const struct gp_machine *machine, gp_mask domains, cpu_set_t *cpus);
+
+/* The NUMA nodes of the given domains, by the kernel's numbers. */
+void gp_machine_numa_nodes(const struct gp_machine *machine, gp_mask domains, cpu_set_t *nodes);
+
+/* The domains that hold any of the given CPUs. */
+gp_mask gp_machine_domains_of(const struct gp_machine *machine, const cpu_set_t *cpus);
+
+/* The domains that are local to any of the given GPUs. */
+gp_mask gp_machine_domains_near(const struct gp_machine *machine, gp_mask gpus);
+
+/* The network function at that address, or NULL. */
+const struct gp_pci_device *gp_machine_nic(const struct gp_machine *machine,
+					   gp_pci_address address);
+
+/* Whether a CPU mask means the same on both. */
+bool gp_machine_same_cpus(const struct gp_machine *a, const struct gp_machine *b);
+
+#endif

@@ -1,0 +1,96 @@
+#include "spank/cores.h"
+
+#include <hwloc/bitmap.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+static bool is_subset(const cpu_set_t *part, const cpu_set_t *whole)
+{
+	cpu_set_t common;
+
+	CPU_AND(&common, part, whole);
+	return CPU_EQUAL(&common, part);
+}
+
+/* Each returns how many of Slurm's cores it found on the machine. */
+static int read_as_cores(const struct gp_machine *machine, const cpu_set_t *cores, unsigned threads,
+			 cpu_set_t *cpus)
+{
+	int found = 0;
+
+	CPU_ZERO(cpus);
+	for (unsigned i = 0; i < machine->core_count; i++) {
+		const struct gp_core *const core = &machine->cores[i];
+
+		if (!CPU_ISSET(i, cores))
+			continue;
+		for (unsigned j = 0; j < MIN(core->cpu_count, threads); j++)
+			CPU_SET(core->cpus[j], cpus);
+		found++;
+	}
+	return found;
+}
+
+static int read_as_threads(const struct gp_machine *machine, const cpu_set_t *cores,
+			   cpu_set_t *cpus)
+{
+	unsigned number = 0;
+
+	CPU_ZERO(cpus);
+	for (unsigned i = 0; i < machine->core_count; i++) {
+		for (unsigned j = 0; j < machine->cores[i].cpu_count; j++, number++) {
+			if (CPU_ISSET(number, cores))
+				CPU_SET(machine->cores[i].cpus[j], cpus);
+		}
+	}
+	return CPU_COUNT(cpus);
+}
+
+/*
+ * Slurm numbers the cores of slurm.conf, which need not be the machine's. With one CPU to a core,
+ * either it schedules whole cores, or the node is declared as CPUs=N alone and each hardware
+ * thread is a core to it. The masks that it made tell which.
+ */
+bool gp_holdings_cpus(const struct gp_machine *machine, const struct gp_slurm_cores *slurm,
+		      cpu_set_t *cpus, struct gp_error *error)
+{
+	const int core_count = CPU_COUNT(&slurm->cores);
+	const unsigned slurm_threads = MAX(slurm->cpu_count / (unsigned)MAX(core_count, 1), 1);
+	const unsigned threads = slurm->threads_per_core
+					 ? MIN(slurm->threads_per_core, slurm_threads)
+					 : slurm_threads;
+	const bool cores_fit = read_as_cores(machine, &slurm->cores, threads, cpus) == core_count;
+	cpu_set_t as_threads;
+
+	if (slurm_threads == 1 &&
+	    read_as_threads(machine, &slurm->cores, &as_threads) == core_count &&
+	    (!cores_fit || is_subset(&slurm->masks, &as_threads))) {
+		*cpus = as_threads;
+		return true;
+	}
+	/* Where it schedules whole cores, it counts one CPU for each and hands out every thread. */
+	if (!slurm->threads_per_core && !is_subset(&slurm->masks, cpus))
+		read_as_cores(machine, &slurm->cores, UINT_MAX, cpus);
+	return cores_fit || gp_fail(error, "slurm.conf gives the node more cores than it has");
+}
+
+void gp_holdings_parse_masks(const char *list, cpu_set_t *cpus)
+{
+	hwloc_bitmap_t mask = hwloc_bitmap_alloc();
+	struct gp_span item;
+
+	CPU_ZERO(cpus);
+	while (mask && gp_list_next(&list, &item)) {
+		char *const text = strndup(item.start, item.length);
+
+		if (text && hwloc_bitmap_taskset_sscanf(mask, text) == 0) {
+			for (int cpu = hwloc_bitmap_first(mask); cpu >= 0 && cpu < CPU_SETSIZE;
+			     cpu = hwloc_bitmap_next(mask, cpu))
+				CPU_SET((size_t)cpu, cpus);
+		}
+		free(text);
+	}
+	hwloc_bitmap_free(mask);
+}

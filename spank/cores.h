@@ -1,0 +1,22 @@
+/* Which CPUs a step holds on this node. */
+#ifndef GPUPOD_SPANK_HOLDINGS_H
+#define GPUPOD_SPANK_HOLDINGS_H
+
+#include "common/node/node.h"
+
+/* What Slurm says, in its own numbering of cores. */
+struct gp_slurm_cores {
+	cpu_set_t cores;
+	unsigned cpu_count;
+	unsigned threads_per_core; /* the user's limit; 0 for none */
+	cpu_set_t masks;           /* the union of the masks that Slurm gave the step's tasks */
+};
+
+/* Translates that to the kernel's CPUs. */
+bool gp_holdings_cpus(const struct gp_machine *machine, const struct gp_slurm_cores *slurm,
+		      cpu_set_t *cpus, struct gp_error *error);
+
+/* The union of the masks in a SLURM_CPU_BIND_LIST, such as "0x0003,0x000C". */
+void gp_holdings_parse_masks(const char *list, cpu_set_t *cpus);
+
+#endif
