@@ -53,8 +53,8 @@ static int read_as_threads(const struct gp_machine *machine, const cpu_set_t *co
  * either it schedules whole cores, or the node is declared as CPUs=N alone and each hardware
  * thread is a core to it. The masks that it made tell which.
  */
-bool gp_holdings_cpus(const struct gp_machine *machine, const struct gp_slurm_cores *slurm,
-		      cpu_set_t *cpus, struct gp_error *error)
+bool gp_slurm_cores_to_cpus(const struct gp_machine *machine, const struct gp_slurm_cores *slurm,
+			    cpu_set_t *cpus, struct gp_error *error)
 {
 	const int core_count = CPU_COUNT(&slurm->cores);
 	const unsigned slurm_threads = MAX(slurm->cpu_count / (unsigned)MAX(core_count, 1), 1);
@@ -76,7 +76,7 @@ bool gp_holdings_cpus(const struct gp_machine *machine, const struct gp_slurm_co
 	return cores_fit || gp_fail(error, "slurm.conf gives the node more cores than it has");
 }
 
-void gp_holdings_parse_masks(const char *list, cpu_set_t *cpus)
+void gp_slurm_masks_parse(const char *list, cpu_set_t *cpus)
 {
 	hwloc_bitmap_t mask = hwloc_bitmap_alloc();
 	struct gp_span item;

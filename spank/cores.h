@@ -1,6 +1,6 @@
 /* Which CPUs a step holds on this node. */
-#ifndef GPUPOD_SPANK_HOLDINGS_H
-#define GPUPOD_SPANK_HOLDINGS_H
+#ifndef GPUPOD_SPANK_CORES_H
+#define GPUPOD_SPANK_CORES_H
 
 #include "common/node/node.h"
 
@@ -13,10 +13,10 @@ struct gp_slurm_cores {
 };
 
 /* Translates that to the kernel's CPUs. */
-bool gp_holdings_cpus(const struct gp_machine *machine, const struct gp_slurm_cores *slurm,
-		      cpu_set_t *cpus, struct gp_error *error);
+bool gp_slurm_cores_to_cpus(const struct gp_machine *machine, const struct gp_slurm_cores *slurm,
+			    cpu_set_t *cpus, struct gp_error *error);
 
 /* The union of the masks in a SLURM_CPU_BIND_LIST, such as "0x0003,0x000C". */
-void gp_holdings_parse_masks(const char *list, cpu_set_t *cpus);
+void gp_slurm_masks_parse(const char *list, cpu_set_t *cpus);
 
 #endif

@@ -127,7 +127,7 @@ static void leave_task_alone(spank_t spank)
 
 	/* What an outer step set describes another node or task. */
 	const struct gp_environment_editor editor = gp_job_editor(spank);
-	gp_ledger_export(gp_job_environment(spank), &(struct gp_vars){0}, &editor, &failure);
+	gp_export(gp_job_environment(spank), &(struct gp_vars){0}, &editor, &failure);
 }
 
 static bool start_task(spank_t spank)

@@ -46,11 +46,10 @@ static bool find_cpus(struct launch *launch, struct gp_error *error)
 	launch->job_holds_more_cores = CPU_COUNT(&job_cores) > CPU_COUNT(&slurm.cores);
 	spank_get_item(launch->spank, S_JOB_NCPUS, &cpu_count);
 	slurm.cpu_count = cpu_count;
-	gp_holdings_parse_masks(gp_job_variable(launch->spank, "SLURM_CPU_BIND_LIST"),
-				&slurm.masks);
+	gp_slurm_masks_parse(gp_job_variable(launch->spank, "SLURM_CPU_BIND_LIST"), &slurm.masks);
 	if (CPU_COUNT(&slurm.masks) == 0)
 		sched_getaffinity(0, sizeof(slurm.masks), &slurm.masks);
-	if (!gp_holdings_cpus(&node->machine, &slurm, &launch->step.cpus, error))
+	if (!gp_slurm_cores_to_cpus(&node->machine, &slurm, &launch->step.cpus, error))
 		return false;
 	/* Where Slurm counts a whole core as one CPU, so does -c. */
 	if (cpu_count > 0 && CPU_COUNT(&launch->step.cpus) > cpu_count)
@@ -216,7 +215,7 @@ bool gp_task_start(spank_t spank, const struct gp_prepared_step *prepared,
 		 * they would beat what the script goes on to export.
 		 */
 		gp_exports_compute(&context, NULL, &vars);
-		good = gp_ledger_export(user.environment, &vars, &editor, error);
+		good = gp_export(user.environment, &vars, &editor, error);
 	} else if (good) {
 		apply_plan(&launch, &context, &vars);
 	}

@@ -192,13 +192,13 @@ static bool test_nccl(struct leader *leader)
 	return true;
 }
 
-static bool meet(struct leader *leader, struct gp_error *error)
+static bool connect_nodes(struct leader *leader, struct gp_error *error)
 {
 	const struct gp_slurm_step *const step = leader->worker->step;
 
 	if (step->node_count > 1)
 		show_progress(leader, "waiting for %u nodes", step->node_count);
-	if (!gp_meeting_host(step, leader->settings, leader->fds, error))
+	if (!gp_rendezvous_host(step, leader->settings, leader->fds, error))
 		return false;
 	for (unsigned i = 0; i < step->node_count; i++) {
 		struct gp_member *const member = &leader->ring->members[i];
@@ -213,10 +213,10 @@ static bool meet(struct leader *leader, struct gp_error *error)
 
 static bool lead(struct leader *leader, struct gp_error *error)
 {
-	const bool met = meet(leader, error);
+	const bool connected = connect_nodes(leader, error);
 
 	gp_watchdog_disarm();
-	if (!met)
+	if (!connected)
 		return false;
 
 	const bool tested = test_rails(leader) && test_nccl(leader);

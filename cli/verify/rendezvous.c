@@ -164,8 +164,8 @@ static void allow_many_connections(void)
 	}
 }
 
-bool gp_meeting_host(const struct gp_slurm_step *step, const struct gp_verify_settings *settings,
-		     int fds[], struct gp_error *error)
+bool gp_rendezvous_host(const struct gp_slurm_step *step, const struct gp_verify_settings *settings,
+			int fds[], struct gp_error *error)
 {
 	const double deadline = gp_now() + settings->timeout_s;
 	unsigned awaited = step->node_count - 1;
@@ -205,8 +205,8 @@ static int call(const struct addrinfo *host, const struct gp_slurm_step *step, d
 	return -1;
 }
 
-int gp_meeting_join(const struct gp_slurm_step *step, const struct gp_verify_settings *settings,
-		    struct gp_error *error)
+int gp_rendezvous_join(const struct gp_slurm_step *step, const struct gp_verify_settings *settings,
+		       struct gp_error *error)
 {
 	const double deadline = gp_now() + settings->timeout_s;
 	const uint32_t port = port_of(step, settings);

@@ -1,6 +1,6 @@
 /* How the nodes of a step find each other: each makes one TCP connection to the first. */
-#ifndef GPUPOD_VERIFY_MEETING_H
-#define GPUPOD_VERIFY_MEETING_H
+#ifndef GPUPOD_VERIFY_RENDEZVOUS_H
+#define GPUPOD_VERIFY_RENDEZVOUS_H
 
 #include "cli/verify/settings.h"
 #include "cli/verify/step.h"
@@ -9,11 +9,11 @@
  * For the first node. Listens on its own address until all have come or the time is up, and sets
  * fds[i] to the connection from node i, or to -1.
  */
-bool gp_meeting_host(const struct gp_slurm_step *step, const struct gp_verify_settings *settings,
-		     int fds[], struct gp_error *error);
+bool gp_rendezvous_host(const struct gp_slurm_step *step, const struct gp_verify_settings *settings,
+			int fds[], struct gp_error *error);
 
 /* For the others. Returns the connection, or -1. */
-int gp_meeting_join(const struct gp_slurm_step *step, const struct gp_verify_settings *settings,
-		    struct gp_error *error);
+int gp_rendezvous_join(const struct gp_slurm_step *step, const struct gp_verify_settings *settings,
+		       struct gp_error *error);
 
 #endif

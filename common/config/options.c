@@ -14,7 +14,7 @@ const struct gp_option gp_option_table[GP_OPTION_COUNT] = {
 			    KEYWORDS("socket", "local", "none")},
 	[GP_OPTION_MAP] =
 		{"gpupod-map", "GPUPOD_MAP", "cyclic|block",
-		 "How the program deals GPUs to ranks when there are more ranks than GPUs.",
+		 "How the program assigns GPUs to ranks when there are more ranks than GPUs.",
 		 KEYWORDS("cyclic", "block")},
 	[GP_OPTION_VISIBLE] =
 		{"gpupod-visible", "GPUPOD_VISIBLE", "all|own|first",

@@ -66,7 +66,7 @@ static void bind_task(const struct gp_application *application, struct gp_task *
 	}
 }
 
-/* This one stays out of the ledger: Slurm sets it afresh for every step. */
+/* This one stays out of GPUPOD_EXPORTED: Slurm sets it afresh for every step. */
 static bool narrow_visible(const struct gp_application *application, const struct gp_task *task)
 {
 	const struct gp_environment_editor *const editor = application->editor;
@@ -97,7 +97,7 @@ void gp_apply(const struct gp_application *application, struct gp_task *task, st
 	gp_text_free(&text);
 	gp_exports_copy_for_apptainer(context->user, vars);
 
-	if (!gp_ledger_export(context->user->environment, vars, application->editor, &error))
+	if (!gp_export(context->user->environment, vars, application->editor, &error))
 		say(application, error.message);
 	else if (!narrow_visible(application, task))
 		say(application, "cannot set CUDA_VISIBLE_DEVICES");

@@ -8,21 +8,21 @@
 #include "common/base/words.h"
 #include "common/os/cache.h"
 
-#define LEDGER "GPUPOD_EXPORTED"
+#define RECORD "GPUPOD_EXPORTED"
 
-/* It bounds the work that a forged ledger can cause. */
-#define LONGEST_LEDGER 65536
+/* It bounds the work that a forged record can cause. */
+#define LONGEST_RECORD 65536
 
 static uint32_t hash_of(const char *value)
 {
 	return (uint32_t)gp_hash(0, value, strlen(value));
 }
 
-static const char *ledger_of(char *const environment[])
+static const char *record_of(char *const environment[])
 {
-	const char *const ledger = gp_environment_get(environment, LEDGER);
+	const char *const record = gp_environment_get(environment, RECORD);
 
-	return ledger && strnlen(ledger, LONGEST_LEDGER) < LONGEST_LEDGER ? ledger : NULL;
+	return record && strnlen(record, LONGEST_RECORD) < LONGEST_RECORD ? record : NULL;
 }
 
 /* NAME=hash. The hash stays text, as most entries are only passed over. */
@@ -52,11 +52,11 @@ static bool holds(char *const environment[], const char *name, const char *hash)
 	return value && hash_of(value) == strtoul(hash, NULL, 16);
 }
 
-bool gp_ledger_owns(char *const environment[], const char *name)
+bool gp_was_exported(char *const environment[], const char *name)
 {
 	struct entry entry;
 
-	for (const char *rest = ledger_of(environment); next_entry(&rest, &entry);) {
+	for (const char *rest = record_of(environment); next_entry(&rest, &entry);) {
 		if (gp_span_equals(entry.name, name))
 			return holds(environment, name, entry.hash);
 	}
@@ -67,7 +67,7 @@ static void find_stale(char *const environment[], const struct gp_vars *vars, st
 {
 	struct entry entry;
 
-	for (const char *rest = ledger_of(environment); next_entry(&rest, &entry);) {
+	for (const char *rest = record_of(environment); next_entry(&rest, &entry);) {
 		char *const name = strndup(entry.name.start, entry.name.length);
 		const struct gp_var *const fresh = name ? gp_vars_find(vars, name) : NULL;
 
@@ -80,11 +80,11 @@ static void find_stale(char *const environment[], const struct gp_vars *vars, st
 	}
 }
 
-bool gp_ledger_export(char *const environment[], const struct gp_vars *vars,
-		      const struct gp_environment_editor *editor, struct gp_error *error)
+bool gp_export(char *const environment[], const struct gp_vars *vars,
+	       const struct gp_environment_editor *editor, struct gp_error *error)
 {
 	struct gp_vars stale = {0};
-	struct gp_text ledger = {0};
+	struct gp_text record = {0};
 
 	find_stale(environment, vars, &stale);
 	bool good = !stale.failed && !vars->failed;
@@ -99,11 +99,11 @@ bool gp_ledger_export(char *const environment[], const struct gp_vars *vars,
 		/* The user's own folders are in it too, so no later step may unset it. */
 		if (strcmp(var->name, "LD_LIBRARY_PATH") == 0)
 			continue;
-		gp_text_separate(&ledger, ",");
-		gp_text_add(&ledger, "%s=%" PRIx32, var->name, hash_of(var->value));
+		gp_text_separate(&record, ",");
+		gp_text_add(&record, "%s=%" PRIx32, var->name, hash_of(var->value));
 	}
-	good = good && !ledger.failed && editor->set(editor->context, LEDGER, ledger.data);
+	good = good && !record.failed && editor->set(editor->context, RECORD, record.data);
 	gp_vars_free(&stale);
-	gp_text_free(&ledger);
+	gp_text_free(&record);
 	return good || gp_fail(error, "cannot set the task's variables");
 }

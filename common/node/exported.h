@@ -3,13 +3,13 @@
  * srun carries a batch step's variables to other nodes, where they would pass for the user's.
  * One that the user has changed since no longer matches its hash, and is the user's.
  */
-#ifndef GPUPOD_LEDGER_H
-#define GPUPOD_LEDGER_H
+#ifndef GPUPOD_EXPORTED_H
+#define GPUPOD_EXPORTED_H
 
 #include "common/base/vars.h"
 
 /* Whether gpupod gave the variable the value that it has in `environment`. */
-bool gp_ledger_owns(char *const environment[], const char *name);
+bool gp_was_exported(char *const environment[], const char *name);
 
 struct gp_environment_editor {
 	/* Unsets the variable if `value` is NULL. It may move the environment's array. */
@@ -21,7 +21,7 @@ struct gp_environment_editor {
  * Replaces what gpupod set in an outer step with `vars`, leaving those that come from the user.
  * With no `vars`, it leaves no trace of gpupod.
  */
-bool gp_ledger_export(char *const environment[], const struct gp_vars *vars,
-		      const struct gp_environment_editor *editor, struct gp_error *error);
+bool gp_export(char *const environment[], const struct gp_vars *vars,
+	       const struct gp_environment_editor *editor, struct gp_error *error);
 
 #endif

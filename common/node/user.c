@@ -85,7 +85,7 @@ const char *gp_user_setting(const struct gp_user *user, const char *name)
 {
 	const char *const value = gp_environment_get(user->environment, name);
 
-	if (value && !gp_ledger_owns(user->environment, name))
+	if (value && !gp_was_exported(user->environment, name))
 		return value;
 
 	const struct gp_var *const from_file = gp_vars_find(&user->nccl_conf, name);

@@ -1,6 +1,6 @@
-/* The state of gp_plan_cores(), private to it and to its search for trades. */
-#ifndef GPUPOD_PLAN_DEALER_H
-#define GPUPOD_PLAN_DEALER_H
+/* The state of gp_plan_cores(), private to it and to gp_reassign_core(). */
+#ifndef GPUPOD_PLAN_ALLOCATION_H
+#define GPUPOD_PLAN_ALLOCATION_H
 
 #include "common/plan/plan.h"
 
@@ -14,7 +14,7 @@ struct pool {
 	unsigned size;
 	unsigned free;
 	unsigned locals; /* how many tasks it is local to */
-	unsigned next;   /* where in the machine's cores to look for the next one to hand out */
+	unsigned next;   /* where in the machine's cores to look for the next one to assign */
 };
 
 enum scope {
@@ -24,8 +24,8 @@ enum scope {
 	SCOPE_COUNT,
 };
 
-/* A task, while it is being dealt to. */
-struct hand {
+/* One task's cores so far, and what it still wants. */
+struct share {
 	gp_mask domains[SCOPE_COUNT];
 	enum scope nearest; /* in which the step has a core */
 	unsigned cores;
@@ -35,25 +35,25 @@ struct hand {
 	uint16_t *taken; /* from each pool */
 };
 
-struct dealer {
+struct allocation {
 	const struct gp_machine *machine;
 	const struct gp_step *step;
-	struct hand *hands;
+	struct share *shares;
 	gp_mask domains; /* in which the step has a core */
 	unsigned core_count;
 	unsigned cpu_count;
 	unsigned pool_count;
-	bool may_trade;
-	uint8_t searched[MAX_POOLS]; /* in vain, by gp_dealer_trade(): 1 + the budget it had */
+	bool may_reassign;
+	uint8_t searched[MAX_POOLS]; /* in vain, by gp_reassign_core(): 1 + the budget it had */
 	struct pool pools[MAX_POOLS];
 	uint16_t pool_of_core[GP_MAX_CPUS];
 };
 
 /*
- * Finds `hand` a core within `scope` when none is free there, by moving other tasks to cores that
+ * Finds `share` a core within `scope` when none is free there, by moving other tasks to cores that
  * leave the step as a whole no farther from its GPUs. That helps only where a task is local to
- * several domains. It counts the core in hand->taken alone, and returns its pool, or NULL.
+ * several domains. It counts the core in share->taken alone, and returns its pool, or NULL.
  */
-struct pool *gp_dealer_trade(struct dealer *dealer, struct hand *hand, enum scope scope);
+struct pool *gp_reassign_core(struct allocation *allocation, struct share *share, enum scope scope);
 
 #endif

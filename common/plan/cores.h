@@ -1,4 +1,4 @@
-/* The half of gp_plan() that deals cores. */
+/* The half of gp_plan() that allocates cores. */
 #ifndef GPUPOD_PLAN_CORES_H
 #define GPUPOD_PLAN_CORES_H
 

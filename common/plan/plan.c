@@ -38,9 +38,9 @@ static unsigned task_for(const struct gp_step *step, const struct gp_task tasks[
 	return best;
 }
 
-/* Packs islands into equal groups, largest first, and hands the groups out in PCI order. */
-static void deal_groups(const struct gp_machine *machine, const struct gp_step *step,
-			struct gp_task tasks[])
+/* Packs islands into equal groups, largest first, and orders the groups in PCI order. */
+static void assign_groups(const struct gp_machine *machine, const struct gp_step *step,
+			  struct gp_task tasks[])
 {
 	for (gp_mask left = step->gpus; left;) {
 		gp_mask island = largest_island(machine, left);
@@ -60,8 +60,8 @@ static void deal_groups(const struct gp_machine *machine, const struct gp_step *
 	}
 }
 
-static void deal_gpus(const struct gp_machine *machine, const struct gp_step *step,
-		      struct gp_task tasks[])
+static void assign_gpus(const struct gp_machine *machine, const struct gp_step *step,
+			struct gp_task tasks[])
 {
 	const unsigned gpus = gp_mask_count(step->gpus);
 
@@ -75,7 +75,7 @@ static void deal_gpus(const struct gp_machine *machine, const struct gp_step *st
 			tasks[i].gpus = gp_bit(gp_mask_nth(step->gpus, n));
 	}
 	if (!step->task_gpus && step->task_count < gpus)
-		deal_groups(machine, step, tasks);
+		assign_groups(machine, step, tasks);
 }
 
 static bool check_step(const struct gp_machine *machine, const struct gp_step *step,
@@ -110,7 +110,7 @@ bool gp_plan(const struct gp_machine *machine, const struct gp_step *step, struc
 {
 	if (!check_step(machine, step, error))
 		return false;
-	deal_gpus(machine, step, tasks);
+	assign_gpus(machine, step, tasks);
 	for (unsigned i = 0; i < step->task_count; i++)
 		tasks[i].memory = gp_machine_domains_near(machine, tasks[i].gpus);
 

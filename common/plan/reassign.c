@@ -8,54 +8,54 @@
 
 /* NOLINTBEGIN(misc-no-recursion): a path enters each pool at most twice. */
 
-static unsigned cost(const struct hand *hand, const struct pool *pool)
+static unsigned cost(const struct share *share, const struct pool *pool)
 {
 	enum scope scope = SCOPE_LOCAL;
 
-	while (!(hand->domains[scope] & gp_bit(pool->domain)))
+	while (!(share->domains[scope] & gp_bit(pool->domain)))
 		scope++;
 	return scope;
 }
 
-static struct pool *acquire(struct dealer *dealer, struct hand *hand, unsigned budget,
+static struct pool *acquire(struct allocation *allocation, struct share *share, unsigned budget,
 			    const struct pool *given_up);
 
 /* Gets hold of one of the pool's cores: a free one, or one whose task can move. */
-static bool vacate(struct dealer *dealer, unsigned index, unsigned budget)
+static bool vacate(struct allocation *allocation, unsigned index, unsigned budget)
 {
-	struct pool *const pool = &dealer->pools[index];
+	struct pool *const pool = &allocation->pools[index];
 
 	if (pool->free > 0) {
 		pool->free--;
 		return true;
 	}
-	if (dealer->searched[index] > budget)
+	if (allocation->searched[index] > budget)
 		return false;
-	dealer->searched[index] = (uint8_t)(budget + 1);
-	for (unsigned i = 0; i < dealer->step->task_count; i++) {
-		struct hand *const holder = &dealer->hands[i];
+	allocation->searched[index] = (uint8_t)(budget + 1);
+	for (unsigned i = 0; i < allocation->step->task_count; i++) {
+		struct share *const owner = &allocation->shares[i];
 
-		if (holder->taken[index] == 0)
+		if (owner->taken[index] == 0)
 			continue;
-		holder->taken[index]--;
-		if (acquire(dealer, holder, budget + cost(holder, pool), pool))
+		owner->taken[index]--;
+		if (acquire(allocation, owner, budget + cost(owner, pool), pool))
 			return true;
-		holder->taken[index]++;
+		owner->taken[index]++;
 	}
 	return false;
 }
 
-static struct pool *acquire(struct dealer *dealer, struct hand *hand, unsigned budget,
+static struct pool *acquire(struct allocation *allocation, struct share *share, unsigned budget,
 			    const struct pool *given_up)
 {
-	for (unsigned i = 0; i < dealer->pool_count; i++) {
-		struct pool *const pool = &dealer->pools[i];
-		const unsigned price = cost(hand, pool);
+	for (unsigned i = 0; i < allocation->pool_count; i++) {
+		struct pool *const pool = &allocation->pools[i];
+		const unsigned price = cost(share, pool);
 
 		if (pool == given_up || (given_up && pool->threads != given_up->threads) ||
-		    price > budget || price == SCOPE_ANY || !vacate(dealer, i, budget > price))
+		    price > budget || price == SCOPE_ANY || !vacate(allocation, i, budget > price))
 			continue;
-		hand->taken[i]++;
+		share->taken[i]++;
 		return pool;
 	}
 	return NULL;
@@ -63,11 +63,12 @@ static struct pool *acquire(struct dealer *dealer, struct hand *hand, unsigned b
 
 /* NOLINTEND(misc-no-recursion) */
 
-struct pool *gp_dealer_trade(struct dealer *dealer, struct hand *hand, enum scope scope)
+struct pool *gp_reassign_core(struct allocation *allocation, struct share *share, enum scope scope)
 {
-	struct pool *const pool = scope < SCOPE_ANY ? acquire(dealer, hand, scope, NULL) : NULL;
+	struct pool *const pool =
+		scope < SCOPE_ANY ? acquire(allocation, share, scope, NULL) : NULL;
 
 	if (pool)
-		memset(dealer->searched, 0, sizeof(dealer->searched));
+		memset(allocation->searched, 0, sizeof(allocation->searched));
 	return pool;
 }

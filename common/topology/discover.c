@@ -88,9 +88,9 @@ static bool run_hwloc(const void *input, void *result, struct gp_error *error)
 	}
 	if (source->export_fd)
 		return export_xml(topology, *source->export_fd) || gp_fail_memory(error);
-	if (gp_survey_cores(topology, &layout->machine, error) &&
-	    gp_survey_devices(topology, &layout->machine, error) &&
-	    (!source->xml_path || (source->netdevs_as_ports ? gp_survey_netdevs : gp_survey_ports)(
+	if (gp_hwloc_cores(topology, &layout->machine, error) &&
+	    gp_hwloc_devices(topology, &layout->machine, error) &&
+	    (!source->xml_path || (source->netdevs_as_ports ? gp_hwloc_netdevs : gp_hwloc_ports)(
 					  topology, &layout->machine, &layout->ports, error)))
 		return true;
 	return gp_fail(error, "%s: %s", source->xml_path ? source->xml_path : "this machine",

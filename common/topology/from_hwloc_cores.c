@@ -124,7 +124,7 @@ static void add_distances(hwloc_topology_t topology, struct gp_machine *machine)
 	hwloc_distances_release(topology, matrix);
 }
 
-bool gp_survey_cores(hwloc_topology_t topology, struct gp_machine *machine, struct gp_error *error)
+bool gp_hwloc_cores(hwloc_topology_t topology, struct gp_machine *machine, struct gp_error *error)
 {
 	hwloc_cpuset_t left = hwloc_bitmap_dup(hwloc_topology_get_topology_cpuset(topology));
 	bool good = left ? add_cores(topology, machine, left, error) : gp_fail_memory(error);

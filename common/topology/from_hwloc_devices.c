@@ -145,8 +145,7 @@ static void copy_info(hwloc_obj_t object, const char *name, char *target, size_t
 	gp_make_printable(target);
 }
 
-bool gp_survey_devices(hwloc_topology_t topology, struct gp_machine *machine,
-		       struct gp_error *error)
+bool gp_hwloc_devices(hwloc_topology_t topology, struct gp_machine *machine, struct gp_error *error)
 {
 	hwloc_obj_t root = hwloc_get_root_obj(topology);
 	struct gp_dmi *const dmi = &machine->dmi;
@@ -220,8 +219,8 @@ static bool add_ports(hwloc_obj_t device, const struct gp_machine *machine, stru
 	return true;
 }
 
-bool gp_survey_ports(hwloc_topology_t topology, const struct gp_machine *machine,
-		     struct gp_ports *ports, struct gp_error *error)
+bool gp_hwloc_ports(hwloc_topology_t topology, const struct gp_machine *machine,
+		    struct gp_ports *ports, struct gp_error *error)
 {
 	for (hwloc_obj_t device = NULL; (device = hwloc_get_next_osdev(topology, device));) {
 		if (device->attr->osdev.type == HWLOC_OBJ_OSDEV_OPENFABRICS && device->name &&
@@ -231,8 +230,8 @@ bool gp_survey_ports(hwloc_topology_t topology, const struct gp_machine *machine
 	return true;
 }
 
-bool gp_survey_netdevs(hwloc_topology_t topology, const struct gp_machine *machine,
-		       struct gp_ports *ports, struct gp_error *error)
+bool gp_hwloc_netdevs(hwloc_topology_t topology, const struct gp_machine *machine,
+		      struct gp_ports *ports, struct gp_error *error)
 {
 	for (hwloc_obj_t device = NULL; (device = hwloc_get_next_osdev(topology, device));) {
 		if (device->attr->osdev.type != HWLOC_OBJ_OSDEV_NETWORK || !device->name ||

@@ -17,7 +17,7 @@ void gp_rails_choose(const struct gp_machine *machine, const struct gp_rail_rule
 
 /*
  * Sets each rail's GPUs.
- * It deals to all the node's GPUs, so jobs that share it get different rails.
+ * It shares them among all the node's GPUs, so jobs that share it get different rails.
  */
 void gp_rails_share(const struct gp_machine *machine, struct gp_ports *ports);
 

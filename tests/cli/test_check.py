@@ -272,7 +272,7 @@ def test_what_an_ordinary_user_cannot_read_is_unknown(gpupod, node, ordinary_use
     assert (row["id"], row["status"], row["fix"]) == ("pcie-acs", "unknown", "run `gpupod check` as root")
 
 
-def test_c8_acs_and_the_iommu_are_reported_apart_from_the_module(check, node):
+def test_acs_and_the_iommu_are_reported_apart_from_the_module(check, node):
     """NVIDIA/nccl#1737"""
     bridge = node.port_above(RAIL_PCI)
     node.set_acs(bridge, 0x1D)
@@ -374,7 +374,7 @@ def test_a_setting_in_nccl_conf_is_judged_too(check, node):
     "index, status, words",
     [("1", "warn", "link-local"), ("0x2", "warn", "RoCE v1"), ("7", "fail", "empty"), ("999", "fail", "empty")],
 )
-def test_c5_the_right_gid_index_is_reported(check, node, index, status, words):
+def test_the_right_gid_index_is_reported(check, node, index, status, words):
     """NVIDIA/nccl#769"""
     rows = check(node, env={"NCCL_IB_GID_INDEX": index})
     assert_only(rows, "roce-gid", status, words)

@@ -30,7 +30,7 @@ def worker(gpupod, dgx):
         {"LOCAL_RANK": "5", "OMPI_COMM_WORLD_LOCAL_RANK": "0", "OMPI_COMM_WORLD_LOCAL_SIZE": "1"},
     ],
 )
-def test_c15_a_worker_gets_its_ranks_part_of_the_plan(gpupod, dgx, worker, launcher):
+def test_a_worker_gets_its_ranks_part_of_the_plan(gpupod, dgx, worker, launcher):
     """pytorch/pytorch#115305."""
     planned = json.loads(gpupod("plan", "--json", "--ntasks=8", "--topology", dgx).stdout)["tasks"][5]["env"]
     assert planned.items() <= worker(**launcher).items()

@@ -63,7 +63,7 @@ def test_a_node_that_never_had_a_nic_prints_nothing(cluster, nodes):
     assert said(cluster, f"{SRUN} -w pod[1,3] --gres=gpu:8 --ntasks-per-node=8 --gpupod-check=fail") == []
 
 
-def test_c7_one_line_names_the_node_without_gpudirect_rdma(cluster, pod2):
+def test_one_line_names_the_node_without_gpudirect_rdma(cluster, pod2):
     """NVIDIA/nccl#897"""
     pod2.lose_gpudirect()
     (line,) = said(cluster, TWO_NODES)
@@ -191,7 +191,7 @@ def test_a_mistyped_skip_checks_is_told_and_stops_nothing(cluster):
     assert "not checked: skip_checks: there is no check 'gdr'" in line
 
 
-def test_c9_the_limit_is_the_one_that_the_task_will_have(cluster):
+def test_the_limit_is_the_one_that_the_task_will_have(cluster):
     """openucx/ucx#8229. slurmd's own limit is fine; the submitting shell's is passed on."""
     step = "prlimit --memlock=65536: srun -w pod[1-2] --gres=gpu:8 --ntasks-per-node=8"
     result = cluster.run(f"{step} sh -c 'ulimit -l'", check=True)
@@ -210,7 +210,7 @@ def test_slurmds_hard_limit_caps_the_tasks(cluster, pod2, propagate):
     assert "LimitMEMLOCK=infinity" in line
 
 
-def test_c5_a_users_gid_index_is_kept_and_warned_of(cluster):
+def test_a_users_gid_index_is_kept_and_warned_of(cluster):
     """NVIDIA/nccl#769"""
     result = cluster.run(f"{TWO_NODES} printenv NCCL_IB_GID_INDEX", env={"NCCL_IB_GID_INDEX": "1"}, check=True)
     assert set(result.stdout.split()) == {"1"}
@@ -294,7 +294,7 @@ class TestLiveNode:
         assert said(cluster, self.STEP, {"LD_LIBRARY_PATH": str(public_dir / "own")}) == []
         assert node.nvml_starts() == 0
 
-    def test_c10_c11_hidden_peers_are_told_once_with_the_remedy(self, cluster, node, ordinary_user):
+    def test_hidden_peers_are_told_once_with_the_remedy(self, cluster, node, ordinary_user):
         """NVIDIA/nccl#1066 and open-mpi/ompi#11949. A file's mode stands in for the device cgroup."""
         node.install_nvml()
         step = "srun --gres=gpu:8 -n2 --gpu-bind=map_gpu:0,0 --gpupod-bind=none --gpupod-check=fail"

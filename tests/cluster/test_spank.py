@@ -65,7 +65,7 @@ def test_the_plugin_gives_what_the_command_plans(cluster, gpupod, dgx):
         assert "GPUPOD_BOUND" not in task
 
 
-def test_c1_c3_c6_one_exact_list_for_nccl_and_a_rail_each_for_ucx(cluster):
+def test_one_exact_list_for_nccl_and_a_rail_each_for_ucx(cluster):
     """NVIDIA/nccl#1478 and #236, openucx/ucx#11680."""
     started = tasks(cluster, "-n8")
     assert column(started, "NCCL_IB_HCA") == ["=" + RAILS] * 8
@@ -75,7 +75,7 @@ def test_c1_c3_c6_one_exact_list_for_nccl_and_a_rail_each_for_ucx(cluster):
     assert column(started, "CUDA_DEVICE_ORDER") == ["PCI_BUS_ID"] * 8
 
 
-def test_c12_slurms_visible_devices_are_left_alone(cluster):
+def test_slurms_visible_devices_are_left_alone(cluster):
     """Lightning-AI/pytorch-lightning#16828."""
     started = tasks(cluster, "-n8")
     assert column(started, "CUDA_VISIBLE_DEVICES") == ["0,1,2,3,4,5,6,7"] * 8
@@ -102,7 +102,7 @@ def test_visible_devices_are_narrowed_on_request(cluster, choice, devices):
     assert tasks(cluster, f"-n4 --gpupod-visible={choice}")[1]["CUDA_VISIBLE_DEVICES"] == devices
 
 
-def test_c14_no_openmp_variable_is_set_or_changed(cluster):
+def test_no_openmp_variable_is_set_or_changed(cluster):
     """pytorch/pytorch#91989."""
     (task,) = tasks(cluster, "-n1", env={"OMP_PROC_BIND": "close"})
     assert {name: value for name, value in task.items() if name.startswith("OMP_")} == {"OMP_PROC_BIND": "close"}
@@ -116,7 +116,7 @@ def test_what_the_user_set_is_kept(cluster):
     assert not {"NCCL_IB_HCA", "APPTAINERENV_NCCL_IB_HCA", "APPTAINERENV_UCX_NET_DEVICES"} & task.keys()
 
 
-def test_c2_each_node_computes_its_own_list(cluster):
+def test_each_node_computes_its_own_list(cluster):
     """NVIDIA/nccl#1277. The list that the batch step got is not inherited, but the script's own values are."""
     conf = cluster.write("gpupod.conf", "[node]\nrails = mlx5_0\n[env]\nNCCL_IB_TC = 106\n", 0o666)
     output = cluster.batch(
@@ -136,14 +136,14 @@ def test_c2_each_node_computes_its_own_list(cluster):
     ("options", "env"),
     [("--gpupod=off", {}), ("", {"GPUPOD": " OFF"}), ("--export=NONE", {"GPUPOD": "off"}), ("--gres=none", {})],
 )
-def test_c19_off_leaves_no_trace_even_of_the_batch_step(cluster, options, env):
+def test_off_leaves_no_trace_even_of_the_batch_step(cluster, options, env):
     """LLNL/mpibind#24."""
     exports = "".join(f"export {name}='{value}'\n" for name, value in env.items())
     (task,) = environments(cluster.batch("-N1 --gres=gpu:8", f"{exports}srun --label {options} {ENV}"))
     assert ours(task) == set()
 
 
-def test_c21_export_none_still_gets_the_variables_and_sbatchs_options(cluster):
+def test_export_none_still_gets_the_variables_and_sbatchs_options(cluster):
     """OSC/ondemand#4612."""
     output = cluster.batch(
         "-N1 -n8 --gres=gpu:8 --export=NONE --gpupod-visible=own",

@@ -506,21 +506,21 @@ def test_notes_reach_the_batch_environment(cluster, export):
     assert cluster.batch(export, show, env=inherited) == ""
 
 
-def test_c22_only_the_last_constraint_counts(cluster):
+def test_only_the_last_constraint_counts(cluster):
     """https://github.com/reframe-hpc/reframe/issues/1348"""
     job, notes = accepted(cluster, "-C gpupod -C ib -N2 --gres=gpu:4")
     assert gpus_held(cluster, job) == ([], [4, 4]) and "-C 'gpupod&ib'" in notes
     assert gpus_held(cluster, accepted(cluster, advice(notes))[0]) == ([8, 8], [])
 
 
-def test_c23_typed_and_untyped_get_one_verdict(cluster):
+def test_typed_and_untyped_get_one_verdict(cluster):
     """https://github.com/PrincetonUniversity/jobstats/issues/53"""
     for gres in "gpu:4", "gpu:a100:4", "gpu:a100":
         assert "R5" in refused(cluster, f"-C gpupod -N2 --gres={gres}")
     assert "1 rtx_2080_ti GPU per node" in refused(cluster, "-C gpupod --gres=gpu:rtx_2080_ti")
 
 
-def test_c24_part_of_two_nodes_is_refused_and_of_one_accepted(cluster):
+def test_part_of_two_nodes_is_refused_and_of_one_accepted(cluster):
     """https://github.com/NVIDIA/nccl/issues/836"""
     assert "--gres=gpu:8" in refused(cluster, "-C gpupod -N2 --gres=gpu:4")
     assert gpus_held(cluster, accepted(cluster, "-C gpupod -N1 --gres=gpu:4")[0]) == ([4], [])

@@ -57,8 +57,8 @@ static void export_over(const struct gp_node *node, const char *text)
 	}
 	gp_options_read(&(struct gp_options){0}, environment, &error);
 	gp_exports_compute(&context, &(struct gp_task){.gpus = 1}, &vars);
-	assert(gp_ledger_export(environment, &vars,
-				&(struct gp_environment_editor){accept_variable, NULL}, &error));
+	assert(gp_export(environment, &vars, &(struct gp_environment_editor){accept_variable, NULL},
+			 &error));
 	gp_vars_free(&vars);
 	for (size_t i = 0; i < GP_LENGTH(names); i++)
 		free(environment[i]);

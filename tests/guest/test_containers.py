@@ -73,7 +73,7 @@ def in_container(cluster, order, options, variables=""):
     return tasks(result.stdout), messages(result.stderr)
 
 
-def test_c20_gpupods_values_beat_the_images(cluster, order):
+def test_gpupods_values_beat_the_images(cluster, order):
     """NVIDIA/pyxis#26"""
     found, _ = in_container(cluster, order, "-n8 -c2 --gpus-per-task=1")
     assert_one_task_beside_each_gpu(found)
@@ -90,7 +90,7 @@ def test_the_users_value_is_kept_and_the_images_where_gpupod_has_none(cluster, o
     assert task.env["PYXIS_CONTAINER_ENV"] == "NCCL_DEBUG"
 
 
-def test_c20_under_the_users_container_env_gpupod_wins_or_gives_the_fix(cluster, order):
+def test_under_the_users_container_env_gpupod_wins_or_gives_the_fix(cluster, order):
     options = "-n8 -c2 --gres=gpu:8 --container-env=NCCL_DEBUG"
     found, said = in_container(cluster, order, options)
     if order is GPUPOD_FIRST:

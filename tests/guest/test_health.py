@@ -40,7 +40,7 @@ def test_each_cause_is_one_line_for_the_step_and_a_dead_rail_is_not_used(guests)
     assert (report.returncode, failed) == (1, [("rdma-port", "mlx5_3")])
 
 
-def test_c9_a_low_memlock_limit_is_given_as_the_task_has_it(guests):
+def test_a_low_memlock_limit_is_given_as_the_task_has_it(guests):
     """openucx/ucx#8229"""
     found, said = srun(guests[0], FOUR_TASKS, "ulimit -S -l 64;")
     assert [task.memlock for task in found] == [64 * 1024] * 4
@@ -48,7 +48,7 @@ def test_c9_a_low_memlock_limit_is_given_as_the_task_has_it(guests):
     assert sorted(nodes) == ["pod1", "pod2"]
 
 
-def test_c5_a_link_local_gid_index_is_kept_and_the_right_one_named(guests):
+def test_a_link_local_gid_index_is_kept_and_the_right_one_named(guests):
     """NVIDIA/nccl#769. On Soft-RoCE entry 0 is link-local and entry 1 has the IPv4 address."""
     found, said = srun(guests[0], FOUR_TASKS, "NCCL_IB_GID_INDEX=0")
     assert {task.env["NCCL_IB_GID_INDEX"] for task in found} == {"0"}
@@ -68,7 +68,7 @@ def test_fail_keeps_the_program_off_the_faulty_node_and_ends_the_step(guests):
     assert "started" not in guests[1].run("ls", user=USER).stdout
 
 
-def test_c10_c11_hidden_peers_are_told_once_and_the_remedy_works(guest):
+def test_hidden_peers_are_told_once_and_the_remedy_works(guest):
     """NVIDIA/nccl#1066 and open-mpi/ompi#11949"""
     options = "-n8 -c2 --gpus-per-task=1"
     _, (line,) = srun(guest, options)

@@ -31,7 +31,7 @@ def assert_mpi_ran_beside_the_gpus(result):
     assert messages(result.stdout + result.stderr) == []
 
 
-def test_c15_a_lone_task_keeps_everything_and_exec_places_its_workers(programs, guest):
+def test_a_lone_task_keeps_everything_and_exec_places_its_workers(programs, guest):
     """pytorch/pytorch#115305"""
     result = guest.run(f"srun {WHOLE_NODE} -n1 like-torchrun gpupod exec probe ranks; {COLLECT}", user=USER)
     (launcher,) = tasks(guest.run("cat launcher", user=USER).stdout)

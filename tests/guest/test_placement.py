@@ -36,7 +36,7 @@ def other_job(guest, options):
 
 @pytest.mark.parametrize("options", WHOLE_NODE[:2])
 def test_each_task_is_beside_its_gpu_and_on_its_nic(guest, options):
-    """Also C6 (openucx/ucx#11680) and C16 (open-mpi/ompi#11357)."""
+    """openucx/ucx#11680 and open-mpi/ompi#11357."""
     found, said = srun(guest, options)
     assert_one_task_beside_each_gpu(found)
     assert said == []
@@ -46,7 +46,7 @@ def test_each_task_is_beside_its_gpu_and_on_its_nic(guest, options):
         assert task.env["NCCL_IB_HCA"] == ALL_RAILS
 
 
-def test_c12_finds_the_gpu_that_each_task_calls_0(guest):
+def test_the_plugin_finds_the_gpu_that_each_task_calls_0(guest):
     """Lightning-AI/pytorch-lightning#16828"""
     found, _ = srun(guest, WHOLE_NODE[2])
     assert_one_task_beside_each_gpu(found)
@@ -54,7 +54,7 @@ def test_c12_finds_the_gpu_that_each_task_calls_0(guest):
     assert {task.env["CUDA_VISIBLE_DEVICES"] for task in found} == {"0"}
 
 
-def test_c19_switched_off_slurm_alone_puts_3_of_24_beside_their_gpu(guest):
+def test_switched_off_slurm_alone_puts_3_of_24_beside_their_gpu(guest):
     """LLNL/mpibind#24"""
     # -C gpupod is left out, as the switch does not lift the submission rules.
     steps = [srun(guest, options.removeprefix("-C gpupod"), "GPUPOD=off")[0] for options in WHOLE_NODE]
@@ -114,13 +114,13 @@ def test_two_jobs_share_the_node(guest):
         assert gpu_of(task) in task.minors and len(task.minors) == 4
 
 
-def test_c13_a_plain_srun_gets_the_cores_that_the_job_asked_for(guest):
+def test_a_plain_srun_gets_the_cores_that_the_job_asked_for(guest):
     """Lightning-AI/pytorch-lightning#18650. Slurm 22.05 alone gives each task one core."""
     result = guest.run("salloc -Q -n2 -c4 --gres=gpu:2 srun probe", user=USER)
     assert [len(task.cpus) for task in tasks(result.stdout)] == [4, 4]
 
 
-def test_c17_a_job_with_no_core_near_a_gpu_stays_on_its_own_cores(guest):
+def test_a_job_with_no_core_near_a_gpu_stays_on_its_own_cores(guest):
     """rapidsai/dask-cuda#1381"""
     with other_job(guest, "-c8 -m block:block"):
         found, said = srun(guest, "-n5 --gres=gpu:5 --gres-flags=disable-binding")
@@ -129,7 +129,7 @@ def test_c17_a_job_with_no_core_near_a_gpu_stays_on_its_own_cores(guest):
     assert len(said) == 1 and "no core beside the GPU" in said[0]
 
 
-def test_c18_memory_that_the_cpuset_excludes_is_not_preferred(guest):
+def test_memory_that_the_cpuset_excludes_is_not_preferred(guest):
     """sgl-project/sglang#27368"""
     mems = "/sys/fs/cgroup/system.slice/cpuset.mems"
     with guest.changed(f"echo 0-2,4-7 >{mems}", f"echo 0-7 >{mems}"):
@@ -139,7 +139,7 @@ def test_c18_memory_that_the_cpuset_excludes_is_not_preferred(guest):
     assert len(said) == 2 and all("outside cpuset.mems" in line for line in said)
 
 
-def test_c21_a_step_that_exports_nothing_is_placed(guest):
+def test_a_step_that_exports_nothing_is_placed(guest):
     """OSC/ondemand#4612"""
     found, _ = srun(guest, "-n8 -c2 --gres=gpu:8 --export=NONE")
     assert_one_task_beside_each_gpu(found)
@@ -172,7 +172,7 @@ def test_numa_node_as_socket_gives_every_gpu_a_core_under_srun_c(cluster):
     found, said = srun(guest, "-n8 -c1 --gres=gpu:8")
     assert ([task.cpus for task in found], said) == (LOCAL_CORES, [])
 
-    # In a job that holds more, this is also C13's warning.
+    # In a job that holds more, this is also the warning of one core for each task.
     found, (note,) = srun(guest, "-c1", f"salloc -Q {WHOLE_NODE[0]}")
     assert [task.cpus for task in found] == LOCAL_CORES
     assert "each task has one core" in note and "srun -c" in note

@@ -59,8 +59,8 @@ static bool place_task(struct gp_text *result, struct gp_error *error)
 		gp_exports_compute(&(struct gp_export_context){node, &config.env, &user, 2}, tasks,
 				   &vars);
 		gp_exports_copy_for_apptainer(&user, &vars);
-		good = gp_ledger_export(environment, &vars,
-					&(struct gp_environment_editor){record, result}, error);
+		good = gp_export(environment, &vars,
+				 &(struct gp_environment_editor){record, result}, error);
 	}
 	gp_vars_free(&vars);
 	gp_user_free(&user);

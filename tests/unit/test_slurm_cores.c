@@ -13,8 +13,8 @@ static bool translate(const char *cores, unsigned cpu_count, unsigned limit, con
 	struct gp_error error;
 
 	build_machine(&machine, (struct shape){2, 1, 4, 2});
-	gp_holdings_parse_masks(masks, &slurm.masks);
-	return gp_holdings_cpus(&machine, &slurm, cpus, &error);
+	gp_slurm_masks_parse(masks, &slurm.masks);
+	return gp_slurm_cores_to_cpus(&machine, &slurm, cpus, &error);
 }
 
 static void slurms_cores_become_the_kernels_cpus(void **state)
@@ -49,9 +49,9 @@ static void masks_of_any_width_are_joined(void **state)
 	cpu_set_t cpus;
 
 	(void)state;
-	gp_holdings_parse_masks("0x00000000000000010000000000000000,0x3,nonsense", &cpus);
+	gp_slurm_masks_parse("0x00000000000000010000000000000000,0x3,nonsense", &cpus);
 	assert_cpus(&cpus, "0-1,64");
-	gp_holdings_parse_masks(NULL, &cpus);
+	gp_slurm_masks_parse(NULL, &cpus);
 	assert_cpus(&cpus, "");
 }
 
