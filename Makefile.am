@@ -1,6 +1,6 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) \
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/common/include \
 	-DGP_DATA_DIR='"$(pkgdatadir)"' -DGP_LIBEXEC_DIR='"$(pkglibexecdir)"' \
 	-DGP_PROFILE_DIR='"$(profiledir)"' -DGP_SITE_PROFILE_DIR='"$(sysconfdir)/gpupod/profiles"' \
 	-DGP_SLURM_CONF_DIR='"$(slurmconfdir)"' \

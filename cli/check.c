@@ -28,7 +28,7 @@ static const char help[] =
 	"  --json               print JSON\n\n"
 	"Exit status: 0 nothing failed, 1 a check failed, 2 bad usage or input.\n";
 
-static bool accept_option(void *context, int id, const char *value, struct gp_error *error)
+static bool accept_option(void *context, int id, const char *value, struct gpupod_error *error)
 {
 	struct settings *const settings = context;
 
@@ -39,7 +39,7 @@ static bool accept_option(void *context, int id, const char *value, struct gp_er
 }
 
 static bool run_checks(const struct gp_cli_node *target, struct gp_findings *findings,
-		       struct gp_error *error)
+		       struct gpupod_error *error)
 {
 	const struct gp_node *const node = target->node;
 	struct gp_user user = {0};
@@ -157,7 +157,7 @@ enum gp_exit gp_cli_check(int argc, char *argv[])
 	};
 	struct settings settings = {0};
 	struct gp_findings findings = {0};
-	struct gp_error error;
+	struct gpupod_error error;
 	enum gp_exit status;
 
 	if (!gp_cli_parse(argc, argv, &syntax, &settings, &status))

@@ -15,7 +15,7 @@
 
 void gp_cli_say(const char *line)
 {
-	struct gp_error printable;
+	struct gpupod_error printable;
 
 	gp_fail(&printable, "%s", line);
 	fprintf(stderr, "gpupod: %s\n", printable.message);
@@ -45,7 +45,7 @@ bool gp_cli_parse(int argc, char *argv[], const struct gp_cli_syntax *syntax, vo
 		  enum gp_exit *status)
 {
 	struct option options[MOST_OPTIONS + 2] = {{"help", no_argument, NULL, HELP}};
-	struct gp_error error;
+	struct gpupod_error error;
 	int index = 0;
 
 	for (size_t i = 0; i < MOST_OPTIONS && syntax->options[i].name; i++)
@@ -75,7 +75,7 @@ bool gp_cli_parse(int argc, char *argv[], const struct gp_cli_syntax *syntax, vo
 }
 
 bool gp_cli_parse_count(const char *value, unsigned least, unsigned most, unsigned *count,
-			struct gp_error *error)
+			struct gpupod_error *error)
 {
 	uint64_t number;
 
@@ -85,7 +85,7 @@ bool gp_cli_parse_count(const char *value, unsigned least, unsigned most, unsign
 	return true;
 }
 
-bool gp_cli_load_config(const char *path, struct gp_config *config, struct gp_error *error)
+bool gp_cli_load_config(const char *path, struct gp_config *config, struct gpupod_error *error)
 {
 	return path ? gp_config_load(path, config, error)
 		    : gp_config_load_for_node(getenv(GP_PLUGSTACK_VARIABLE), config, error);

@@ -27,7 +27,7 @@ struct gp_cli_syntax {
 	const struct option *options; /* long options only; `val` is a small positive id */
 	bool takes_operands;          /* if so, options end at the first, and optind is its index */
 	/* Stores one option; the error needs no mention of the option's name. */
-	bool (*accept)(void *settings, int id, const char *value, struct gp_error *error);
+	bool (*accept)(void *settings, int id, const char *value, struct gpupod_error *error);
 };
 
 /* Returns true if the command should go on; otherwise it should return `*status`. */
@@ -35,13 +35,13 @@ bool gp_cli_parse(int argc, char *argv[], const struct gp_cli_syntax *syntax, vo
 		  enum gp_exit *status);
 
 bool gp_cli_parse_count(const char *value, unsigned least, unsigned most, unsigned *count,
-			struct gp_error *error);
+			struct gpupod_error *error);
 
 /*
  * Loads `path`. If that is NULL, it loads what the plugin does: the gpupod.conf beside slurm.conf,
  * which need not exist, and inside a step the plugstack arguments too.
  */
-bool gp_cli_load_config(const char *path, struct gp_config *config, struct gp_error *error);
+bool gp_cli_load_config(const char *path, struct gp_config *config, struct gpupod_error *error);
 
 /* The commands. argv[0] is the command's name. */
 enum gp_exit gp_cli_plan(int argc, char *argv[]);

@@ -46,7 +46,7 @@ static const char help[] = "Usage: gpupod exec [OPTION]... [--] PROGRAM [ARGUMEN
 			   "  --verbose            print the worker's GPUs, CPUs, memory and "
 			   "NICs\n" GP_NODE_OPTIONS_HELP;
 
-static bool accept_option(void *context, int id, const char *value, struct gp_error *error)
+static bool accept_option(void *context, int id, const char *value, struct gpupod_error *error)
 {
 	struct worker *const worker = context;
 
@@ -65,7 +65,7 @@ static const struct launcher *find_launcher(void)
 }
 
 static bool read_rank(const struct launcher *launcher, struct worker *worker,
-		      struct gp_error *error)
+		      struct gpupod_error *error)
 {
 	const char *const size = getenv(launcher->size);
 
@@ -87,7 +87,7 @@ static bool launcher_has_bound(const cpu_set_t *own)
 }
 
 static bool plan_worker(const struct worker *worker, const struct gp_visible_gpus *visible,
-			struct gp_step *step, struct gp_task *task, struct gp_error *error)
+			struct gp_step *step, struct gp_task *task, struct gpupod_error *error)
 {
 	step->task_count = worker->count ? worker->count : MAX(visible->count, worker->rank + 1);
 	step->gpus = visible->gpus;
@@ -124,13 +124,13 @@ static bool set_variable(void *context, const char *name, const char *value)
 
 static void say(void *worker, const char *line)
 {
-	struct gp_error numbered;
+	struct gpupod_error numbered;
 
 	gp_fail(&numbered, "worker %u: %s", ((const struct worker *)worker)->rank, line);
 	gp_cli_say(numbered.message);
 }
 
-static bool place(struct worker *worker, struct gp_error *error)
+static bool place(struct worker *worker, struct gpupod_error *error)
 {
 	const struct gp_node *const node = worker->target.node;
 	struct gp_visible_gpus visible;
@@ -184,7 +184,7 @@ static bool place(struct worker *worker, struct gp_error *error)
 }
 
 /* Bad input is refused. A node that cannot be read only costs the placement. */
-static bool prepare(struct worker *worker, struct gp_error *error)
+static bool prepare(struct worker *worker, struct gpupod_error *error)
 {
 	const struct launcher *const launcher = find_launcher();
 	const struct gp_cli_node *const target = &worker->target;
@@ -230,7 +230,7 @@ enum gp_exit gp_cli_exec(int argc, char *argv[])
 		.accept = accept_option,
 	};
 	struct worker worker = {0};
-	struct gp_error error;
+	struct gpupod_error error;
 	enum gp_exit status;
 
 	if (!gp_cli_parse(argc, argv, &syntax, &worker, &status))

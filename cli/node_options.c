@@ -4,7 +4,7 @@
 
 #include "common/health/recording.h"
 
-static bool accept_root(struct gp_cli_node *target, const char *path, struct gp_error *error)
+static bool accept_root(struct gp_cli_node *target, const char *path, struct gpupod_error *error)
 {
 	struct gp_root root;
 
@@ -16,7 +16,7 @@ static bool accept_root(struct gp_cli_node *target, const char *path, struct gp_
 }
 
 bool gp_cli_node_accept(struct gp_cli_node *target, int id, const char *value,
-			struct gp_error *error)
+			struct gpupod_error *error)
 {
 	switch ((enum gp_node_option)id) {
 	case GP_NODE_OPTION_CONFIG:
@@ -38,12 +38,12 @@ bool gp_cli_node_accept(struct gp_cli_node *target, int id, const char *value,
 }
 
 static bool override(struct gp_config *config, const char *key, const char *value,
-		     struct gp_error *error)
+		     struct gpupod_error *error)
 {
 	return !value || gp_config_set_node_key(config, key, value, error);
 }
 
-bool gp_cli_node_open(struct gp_cli_node *target, struct gp_error *error)
+bool gp_cli_node_open(struct gp_cli_node *target, struct gpupod_error *error)
 {
 	if (gp_cli_load_config(target->config_path, &target->config, error) &&
 	    override(&target->config, "topology", target->topology, error) &&
@@ -53,7 +53,7 @@ bool gp_cli_node_open(struct gp_cli_node *target, struct gp_error *error)
 	return target->node;
 }
 
-bool gp_cli_node_open_root(struct gp_cli_node *target, struct gp_error *error)
+bool gp_cli_node_open_root(struct gp_cli_node *target, struct gpupod_error *error)
 {
 	if (!gp_cli_node_open(target, error))
 		return false;

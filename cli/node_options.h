@@ -46,12 +46,12 @@ struct gp_cli_node {
 };
 
 bool gp_cli_node_accept(struct gp_cli_node *target, int id, const char *value,
-			struct gp_error *error);
+			struct gpupod_error *error);
 
 /* Loads `config` and opens `node`. Call gp_cli_node_close() even if it fails. */
-bool gp_cli_node_open(struct gp_cli_node *target, struct gp_error *error);
+bool gp_cli_node_open(struct gp_cli_node *target, struct gpupod_error *error);
 /* Likewise, but it refuses a bare XML file, and a capture of a later format. */
-bool gp_cli_node_open_root(struct gp_cli_node *target, struct gp_error *error);
+bool gp_cli_node_open_root(struct gp_cli_node *target, struct gpupod_error *error);
 void gp_cli_node_close(struct gp_cli_node *target);
 
 #endif

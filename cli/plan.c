@@ -65,7 +65,7 @@ static const struct option options[] = {
 	{0},
 };
 
-static bool accept_gpus(gp_mask *gpus, const char *list, struct gp_error *error)
+static bool accept_gpus(gp_mask *gpus, const char *list, struct gpupod_error *error)
 {
 	cpu_set_t numbers;
 
@@ -82,7 +82,8 @@ static bool accept_gpus(gp_mask *gpus, const char *list, struct gp_error *error)
 	return true;
 }
 
-static bool accept_task_gpus(struct settings *settings, const char *list, struct gp_error *error)
+static bool accept_task_gpus(struct settings *settings, const char *list,
+			     struct gpupod_error *error)
 {
 	struct gp_span item;
 	uint64_t gpu;
@@ -98,7 +99,7 @@ static bool accept_task_gpus(struct settings *settings, const char *list, struct
 	return true;
 }
 
-static bool accept_format(struct settings *settings, enum format format, struct gp_error *error)
+static bool accept_format(struct settings *settings, enum format format, struct gpupod_error *error)
 {
 	if (settings->format != FORMAT_TABLE && settings->format != format)
 		return gp_fail(error, "give only one of --json and --svg");
@@ -106,7 +107,7 @@ static bool accept_format(struct settings *settings, enum format format, struct 
 	return true;
 }
 
-static bool accept_option(void *context, int id, const char *value, struct gp_error *error)
+static bool accept_option(void *context, int id, const char *value, struct gpupod_error *error)
 {
 	struct settings *const settings = context;
 	struct gp_step *const step = &settings->step;
@@ -137,7 +138,7 @@ static bool accept_option(void *context, int id, const char *value, struct gp_er
 	}
 }
 
-static bool complete_step(struct settings *settings, struct gp_error *error)
+static bool complete_step(struct settings *settings, struct gpupod_error *error)
 {
 	const struct gp_machine *const machine = &settings->target.node->machine;
 	struct gp_step *const step = &settings->step;
@@ -158,7 +159,7 @@ static bool complete_step(struct settings *settings, struct gp_error *error)
 }
 
 static bool print_plan(const struct settings *settings, const struct gp_task tasks[],
-		       struct gp_error *error)
+		       struct gpupod_error *error)
 {
 	struct gp_node *const node = settings->target.node;
 	const unsigned count = settings->step.task_count;
@@ -194,7 +195,7 @@ enum gp_exit gp_cli_plan(int argc, char *argv[])
 	};
 	struct settings settings = {.job_nodes = 2};
 	const struct gp_step *const step = &settings.step;
-	struct gp_error error;
+	struct gpupod_error error;
 	enum gp_exit status;
 
 	if (!gp_cli_parse(argc, argv, &syntax, &settings, &status))

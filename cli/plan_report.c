@@ -8,7 +8,7 @@
 #include "common/topology/rails.h"
 
 static bool add_task(const struct gp_export_context *context, const struct gp_task *task,
-		     json_object *row, struct gp_error *error)
+		     json_object *row, struct gpupod_error *error)
 {
 	const struct gp_node *const node = context->node;
 	struct gp_vars vars = {0};
@@ -80,7 +80,7 @@ static void print_variables(json_object *tasks)
 }
 
 bool gp_plan_report_print(const struct gp_export_context *context, const struct gp_task tasks[],
-			  unsigned count, bool as_json, struct gp_error *error)
+			  unsigned count, bool as_json, struct gpupod_error *error)
 {
 	static const struct gp_column columns[] = {
 		{"TASK", "local_rank"}, {"GPUS", "gpus"}, {"CPUS", "cpus"},

@@ -5,6 +5,6 @@
 #include "common/launch/exports.h"
 
 bool gp_plan_report_print(const struct gp_export_context *context, const struct gp_task tasks[],
-			  unsigned count, bool as_json, struct gp_error *error);
+			  unsigned count, bool as_json, struct gpupod_error *error);
 
 #endif

@@ -18,12 +18,12 @@ struct replies {
 	reserve_info_msg_t *reservations;
 };
 
-static bool fail_rpc(const char *what, struct gp_error *error)
+static bool fail_rpc(const char *what, struct gpupod_error *error)
 {
 	return gp_fail(error, "cannot ask slurmctld for %s: %s", what, slurm_strerror(errno));
 }
 
-static bool load(struct replies *replies, struct gp_error *error)
+static bool load(struct replies *replies, struct gpupod_error *error)
 {
 	if (slurm_load_ctl_conf(0, &replies->settings) != SLURM_SUCCESS || !replies->settings)
 		return fail_rpc("its settings", error);
@@ -179,7 +179,7 @@ static bool is_due(const struct gp_snapshot *snapshot, const struct gp_snapshot 
 }
 
 static bool add_hidden_node(struct gp_snapshot *snapshot, const struct gp_snapshot *last,
-			    char *name, struct gp_error *error)
+			    char *name, struct gpupod_error *error)
 {
 	const struct gp_cluster_node *const known = last ? gp_snapshot_node(last, name) : NULL;
 	struct gp_cluster_node *added = NULL;
@@ -201,7 +201,8 @@ static bool add_hidden_node(struct gp_snapshot *snapshot, const struct gp_snapsh
 
 /* Adds those of `names` that the sorted snapshot lacks, up to `capacity` nodes in all. */
 static bool add_hidden_nodes(struct gp_snapshot *snapshot, const struct gp_snapshot *last,
-			     const struct members *members, size_t capacity, struct gp_error *error)
+			     const struct members *members, size_t capacity,
+			     struct gpupod_error *error)
 {
 	const struct gp_snapshot sorted = {.nodes = snapshot->nodes,
 					   .node_count = snapshot->node_count};
@@ -227,7 +228,7 @@ static bool add_hidden_nodes(struct gp_snapshot *snapshot, const struct gp_snaps
 }
 
 static bool add_nodes(struct gp_snapshot *snapshot, const struct replies *replies,
-		      const struct gp_snapshot *last, struct gp_error *error)
+		      const struct gp_snapshot *last, struct gpupod_error *error)
 {
 	const size_t count = replies->nodes->record_count;
 	const size_t lists = snapshot->partition_count + snapshot->reservation_count;
@@ -271,7 +272,7 @@ static bool was_reconfigured_since(time_t time)
 }
 
 static bool fill(struct gp_snapshot *snapshot, const struct replies *replies,
-		 const struct gp_snapshot *last, struct gp_error *error)
+		 const struct gp_snapshot *last, struct gpupod_error *error)
 {
 	if (last && last->hidden_count && was_reconfigured_since(last->taken))
 		last = NULL;
@@ -283,7 +284,7 @@ static bool fill(struct gp_snapshot *snapshot, const struct replies *replies,
 	return !snapshot->pool.failed || gp_fail_memory(error);
 }
 
-struct gp_snapshot *gp_ask_slurm(const struct gp_snapshot *last, struct gp_error *error)
+struct gp_snapshot *gp_ask_slurm(const struct gp_snapshot *last, struct gpupod_error *error)
 {
 	struct replies replies = {0};
 	struct gp_snapshot *const snapshot = calloc(1, sizeof(*snapshot));

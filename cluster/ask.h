@@ -12,6 +12,6 @@
 #define GP_HIDDEN_NODES_PER_SNAPSHOT 100
 
 /* Returns one for gp_snapshot_free(), or NULL. `last` may be NULL. */
-struct gp_snapshot *gp_ask_slurm(const struct gp_snapshot *last, struct gp_error *error);
+struct gp_snapshot *gp_ask_slurm(const struct gp_snapshot *last, struct gpupod_error *error);
 
 #endif

@@ -36,7 +36,7 @@ static const struct gp_identity *find(const struct gp_identity_list *list, struc
 
 static bool read_number(struct gp_span name, uint32_t *id)
 {
-	struct gp_error not_a_number;
+	struct gpupod_error not_a_number;
 	uint64_t number;
 
 	if (!gp_parse_number(name, 0, UINT32_MAX, &number, &not_a_number))

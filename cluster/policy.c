@@ -5,7 +5,8 @@
 
 #include "cluster/hostlist.h"
 
-static bool check_nodes(const char *path, const struct gp_pod_config *pod, struct gp_error *error)
+static bool check_nodes(const char *path, const struct gp_pod_config *pod,
+			struct gpupod_error *error)
 {
 	if (!pod->nodes)
 		return true;
@@ -20,7 +21,7 @@ static bool check_nodes(const char *path, const struct gp_pod_config *pod, struc
 	return true;
 }
 
-struct gp_config *gp_policy_load(const char *path, struct gp_error *error)
+struct gp_config *gp_policy_load(const char *path, struct gpupod_error *error)
 {
 	struct gp_config *const policy = calloc(1, sizeof(*policy));
 	bool good = policy ? !path || gp_config_load(path, policy, error) : gp_fail_memory(error);

@@ -14,7 +14,7 @@ static bool has_explicit_gpus(struct gp_pool *pool)
 {
 	struct gp_text path = {0};
 	struct gp_text text = {0};
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 	bool found = false;
 
 	gp_config_path_of("gres.conf", &path);

@@ -37,6 +37,11 @@ node_libs = $(HWLOC_LIBS) $(VERBS_LIBS) $(JSON_LIBS) $(EXPAT_LIBS) $(MNL_LIBS)
 include common/health/local.mk
 include common/profile/local.mk
 
+include_HEADERS = common/include/gpupod.h
+
+exampledir = $(pkgdatadir)/examples
+dist_example_DATA = common/examples/plan.c
+
 noinst_LTLIBRARIES += common/libbase.la common/libnode.la
 common_libbase_la_SOURCES = $(base_sources)
 common_libbase_la_LIBADD = $(INIH_LIBS)

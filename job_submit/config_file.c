@@ -24,7 +24,7 @@ static bool same_file(const struct stat *a, const struct stat *b)
 	       a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
 }
 
-static struct gp_config *load(struct gp_config_file *file, struct gp_error *error)
+static struct gp_config *load(struct gp_config_file *file, struct gpupod_error *error)
 {
 	if (file->path.length == 0) {
 		gp_text_free(&file->path);
@@ -44,14 +44,14 @@ static struct gp_config *load(struct gp_config_file *file, struct gp_error *erro
 
 struct gp_config *gp_config_file_read(struct gp_config_file *file)
 {
-	struct gp_error error = {""};
+	struct gpupod_error error = {""};
 	struct gp_config *const config = load(file, &error);
 
 	/* A failure may pass without an edit, as when memory was short. */
 	file->done = config != NULL;
 	if (!config && strcmp(error.message, file->error.message) != 0)
 		slurm_error("gpupod: %s", error.message);
-	file->error = config ? (struct gp_error){""} : error;
+	file->error = config ? (struct gpupod_error){""} : error;
 	return config;
 }
 

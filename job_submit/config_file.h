@@ -12,11 +12,11 @@
 /* Starts as {0}. It has no lock of its own. */
 struct gp_config_file {
 	struct gp_text path;
-	struct gp_error error; /* what is wrong with the present file, if anything */
-	bool absent;           /* there was none when it was last read */
-	struct stat seen;      /* at the last poll; {0} if there was none */
-	unsigned quiet_polls;  /* since it last changed */
-	bool done;             /* there is no need to read it while it stays as it is */
+	struct gpupod_error error; /* what is wrong with the present file, if anything */
+	bool absent;               /* there was none when it was last read */
+	struct stat seen;          /* at the last poll; {0} if there was none */
+	unsigned quiet_polls;      /* since it last changed */
+	bool done;                 /* there is no need to read it while it stays as it is */
 };
 
 /*

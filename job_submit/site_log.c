@@ -27,7 +27,7 @@ void gp_log_bad_file(bool never_good)
 		slurm_error("gpupod: the last good configuration stays in force");
 }
 
-void gp_log_refreshing(const struct gp_error *error, bool has_snapshot)
+void gp_log_refreshing(const struct gpupod_error *error, bool has_snapshot)
 {
 	if (!error)
 		slurm_info("gpupod: slurmctld answers again");

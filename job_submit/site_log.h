@@ -10,7 +10,7 @@ void gp_log_file(const char *path, bool absent, const struct gp_config *config);
 void gp_log_bad_file(bool never_good);
 
 /* For when refreshing starts to fail, or with no `error`, works again. */
-void gp_log_refreshing(const struct gp_error *error, bool has_snapshot);
+void gp_log_refreshing(const struct gpupod_error *error, bool has_snapshot);
 
 /* These two log only what differs from `last`, which they keep up to date. */
 void gp_log_pods(const struct gp_site *site, struct gp_text *last);

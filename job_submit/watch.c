@@ -134,7 +134,7 @@ static void note_bad_file(struct gp_watch *watch)
 
 static void read_file(struct gp_watch *watch)
 {
-	const struct gp_error before = watch->file.error;
+	const struct gpupod_error before = watch->file.error;
 	struct gp_config *const config = gp_config_file_read(&watch->file);
 
 	if (config)
@@ -171,7 +171,7 @@ static void *follow_file(void *context)
 
 static bool take_snapshot(struct gp_watch *watch)
 {
-	struct gp_error error = {""};
+	struct gpupod_error error = {""};
 
 	pthread_mutex_lock(&watch->lock);
 	watch->view.refresh_wanted = false;

@@ -13,8 +13,9 @@ struct gp_watch;
 /* What a hook sees, from gp_watch_enter() to gp_watch_leave(). */
 struct gp_view {
 	const struct gp_site *site;
-	struct gp_error bad_file; /* set while no good one has been read; the defaults stand in */
-	struct gp_error no_snapshot; /* why the last refresh failed, if it did */
+	struct gpupod_error
+		bad_file; /* set while no good one has been read; the defaults stand in */
+	struct gpupod_error no_snapshot; /* why the last refresh failed, if it did */
 	struct gp_refreshes refreshes;
 	struct gp_retries retries;
 	bool refresh_wanted; /* a hook sets it */

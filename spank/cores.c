@@ -54,7 +54,7 @@ static int read_as_threads(const struct gp_machine *machine, const cpu_set_t *co
  * thread is a core to it. The masks that it made tell which.
  */
 bool gp_slurm_cores_to_cpus(const struct gp_machine *machine, const struct gp_slurm_cores *slurm,
-			    cpu_set_t *cpus, struct gp_error *error)
+			    cpu_set_t *cpus, struct gpupod_error *error)
 {
 	const int core_count = CPU_COUNT(&slurm->cores);
 	const unsigned slurm_threads = MAX(slurm->cpu_count / (unsigned)MAX(core_count, 1), 1);

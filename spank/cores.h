@@ -14,7 +14,7 @@ struct gp_slurm_cores {
 
 /* Translates that to the kernel's CPUs. */
 bool gp_slurm_cores_to_cpus(const struct gp_machine *machine, const struct gp_slurm_cores *slurm,
-			    cpu_set_t *cpus, struct gp_error *error);
+			    cpu_set_t *cpus, struct gpupod_error *error);
 
 /* The union of the masks in a SLURM_CPU_BIND_LIST, such as "0x0003,0x000C". */
 void gp_slurm_masks_parse(const char *list, cpu_set_t *cpus);

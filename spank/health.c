@@ -15,7 +15,7 @@
 
 static struct gp_scope scope;
 static struct gp_facts *facts;
-static struct gp_error failure;
+static struct gpupod_error failure;
 static atomic_bool *stopped; /* shared with the tasks; NULL unless a failed check stops them */
 
 /* Steps of one node each may still talk to one another, so it is the job that counts. */

@@ -17,7 +17,7 @@ SPANK_PLUGIN(gpupod, 1)
 
 static struct gp_step_request request;
 static const struct gp_step_hooks *hooks;
-static struct gp_error load_failure;
+static struct gpupod_error load_failure;
 
 /*
  * A job can forge its options, and a failure in slurmstepd would drain the node:
@@ -26,7 +26,7 @@ static struct gp_error load_failure;
 static int accept_option(int id, const char *value, int remote)
 {
 	const struct gp_option *const option = &gp_option_table[id];
-	struct gp_error error;
+	struct gpupod_error error;
 
 	if (gp_options_set(&request.options, (enum gp_option_id)id, option->argument ? value : NULL,
 			   &error))
@@ -61,7 +61,7 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 /* Refuses a bad GPUPOD_* variable before the job waits in the queue, and sends the others along. */
 static int forward_variables(void)
 {
-	struct gp_error error;
+	struct gpupod_error error;
 
 	if (!gp_options_read(&request.options, environ, &error)) {
 		slurm_error("%s", error.message);

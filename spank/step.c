@@ -20,7 +20,7 @@ enum state {
 };
 
 static enum state state;
-static struct gp_error failure;
+static struct gpupod_error failure;
 static struct gp_prepared_step prepared;
 static struct gp_pyxis pyxis;
 
@@ -101,7 +101,7 @@ static void repeat_submit_note(spank_t spank)
 	for (const char *rest = note; *rest && gp_job_local_rank(spank) == 0;
 	     rest += *rest == '\n') {
 		const size_t length = strcspn(rest, "\n");
-		struct gp_error line;
+		struct gpupod_error line;
 
 		gp_fail(&line, "%.*s", (int)length, rest);
 		slurm_spank_log("%s", line.message);

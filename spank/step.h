@@ -17,8 +17,8 @@
 struct gp_step_request {
 	int argc; /* the plugstack arguments */
 	char **argv;
-	struct gp_options options; /* those given as options */
-	struct gp_error refusal;   /* of an option; else empty */
+	struct gp_options options;   /* those given as options */
+	struct gpupod_error refusal; /* of an option; else empty */
 };
 
 struct gp_step_hooks {

@@ -18,7 +18,8 @@ struct launch {
 	struct gp_task *tasks;
 };
 
-static bool read_cores(spank_t spank, spank_item_t item, cpu_set_t *cores, struct gp_error *error)
+static bool read_cores(spank_t spank, spank_item_t item, cpu_set_t *cores,
+		       struct gpupod_error *error)
 {
 	char *list = NULL;
 
@@ -27,7 +28,7 @@ static bool read_cores(spank_t spank, spank_item_t item, cpu_set_t *cores, struc
 	       gp_fail(error, "Slurm's list of cores: %s", error->message);
 }
 
-static bool find_cpus(struct launch *launch, struct gp_error *error)
+static bool find_cpus(struct launch *launch, struct gpupod_error *error)
 {
 	const struct gp_node *const node = launch->prepared->node;
 	struct gp_slurm_cores slurm = {
@@ -96,7 +97,7 @@ static void find_gpus(struct launch *launch)
 	}
 }
 
-static bool make_plan(struct launch *launch, struct gp_error *error)
+static bool make_plan(struct launch *launch, struct gpupod_error *error)
 {
 	const struct gp_prepared_step *const prepared = launch->prepared;
 	uint32_t cpus_per_task = 0;
@@ -188,7 +189,7 @@ static struct gp_step_gpus describe_gpus(const struct launch *launch)
 }
 
 bool gp_task_start(spank_t spank, const struct gp_prepared_step *prepared,
-		   struct gp_step_gpus *gpus, struct gp_error *error)
+		   struct gp_step_gpus *gpus, struct gpupod_error *error)
 {
 	struct launch launch = {
 		.spank = spank, .prepared = prepared, .rank = gp_job_local_rank(spank)};

@@ -26,6 +26,6 @@ struct gp_step_gpus {
 
 /* Places the calling task and sets its variables. On failure it has changed nothing. */
 bool gp_task_start(spank_t spank, const struct gp_prepared_step *prepared,
-		   struct gp_step_gpus *gpus, struct gp_error *error);
+		   struct gp_step_gpus *gpus, struct gpupod_error *error);
 
 #endif

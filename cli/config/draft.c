@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool check_pod(const struct gp_pod *pod, struct gp_error *error)
+static bool check_pod(const struct gp_pod *pod, struct gpupod_error *error)
 {
 	if (!pod->node_count)
 		return gp_fail(error,
@@ -22,7 +22,7 @@ static bool check_pod(const struct gp_pod *pod, struct gp_error *error)
 }
 
 static bool describe_pods(const struct gp_config *config, const struct gp_snapshot *snapshot,
-			  struct gp_text *pods, struct gp_error *error)
+			  struct gp_text *pods, struct gpupod_error *error)
 {
 	struct gp_site *const site = gp_site_build(config, snapshot, NULL);
 	bool good = site || gp_fail_memory(error);
@@ -39,7 +39,7 @@ static bool describe_pods(const struct gp_config *config, const struct gp_snapsh
 
 bool gp_draft_config(const struct gp_snapshot *snapshot, const char *features,
 		     enum gp_submit_mode mode, struct gp_text *text, struct gp_text *pods,
-		     struct gp_error *error)
+		     struct gpupod_error *error)
 {
 	struct gp_config parsed;
 
@@ -67,7 +67,7 @@ static bool fill(int fd, const struct gp_text *text)
 }
 
 bool gp_draft_save(const char *path, const struct gp_text *text, bool replace,
-		   struct gp_error *error)
+		   struct gpupod_error *error)
 {
 	char *temporary;
 

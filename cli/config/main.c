@@ -62,7 +62,7 @@ static const struct option check_options[] = {
 	{0},
 };
 
-static bool accept_option(void *context, int id, const char *value, struct gp_error *error)
+static bool accept_option(void *context, int id, const char *value, struct gpupod_error *error)
 {
 	struct settings *const settings = context;
 
@@ -89,7 +89,7 @@ static bool accept_option(void *context, int id, const char *value, struct gp_er
 	return true;
 }
 
-static struct gp_snapshot *ask_slurm(struct gp_error *error)
+static struct gp_snapshot *ask_slurm(struct gpupod_error *error)
 {
 	const char *const slurm_conf = getenv("SLURM_CONF");
 
@@ -106,7 +106,7 @@ static enum gp_exit init(const struct settings *settings)
 {
 	struct gp_text text = {0};
 	struct gp_text pods = {0};
-	struct gp_error error;
+	struct gpupod_error error;
 	struct gp_snapshot *const snapshot = ask_slurm(&error);
 	const bool done =
 		snapshot &&
@@ -170,7 +170,7 @@ static void print_json(const char *path, const struct gp_mismatches *found)
 }
 
 static struct gp_site *build_site(const struct gp_config *config,
-				  const struct gp_snapshot *snapshot, struct gp_error *error)
+				  const struct gp_snapshot *snapshot, struct gpupod_error *error)
 {
 	struct gp_site *const site = gp_site_build(config, snapshot, NULL);
 
@@ -180,7 +180,7 @@ static struct gp_site *build_site(const struct gp_config *config,
 }
 
 static bool find_all(const struct gp_site *site, struct gp_mismatches *found,
-		     struct gp_error *error)
+		     struct gpupod_error *error)
 {
 	for (size_t i = 0; i < site->config->pod_count; i++)
 		gp_check_pod(site, &site->pods[i], found);
@@ -191,7 +191,7 @@ static bool find_all(const struct gp_site *site, struct gp_mismatches *found,
 static enum gp_exit check(const struct settings *settings)
 {
 	struct gp_mismatches found = {0};
-	struct gp_error error;
+	struct gpupod_error error;
 	struct gp_config *config = gp_policy_load(settings->path, &error);
 
 	if (!config && errno == ENOENT && settings->path_is_default) {

@@ -33,26 +33,26 @@ struct node_check {
 	enum gp_severity severity;
 	bool regular_only;
 	bool (*test)(const struct comparison *comparison, const struct subject *subject,
-		     struct gp_error *wrong);
+		     struct gpupod_error *wrong);
 	const char *fix;
 };
 
 static bool test_listed(const struct comparison *comparison, const struct subject *subject,
-			struct gp_error *wrong)
+			struct gpupod_error *wrong)
 {
 	return !comparison->keys->nodes || subject->listed ||
 	       gp_fail(wrong, "has the pod's feature, but is missing from `nodes`");
 }
 
 static bool test_feature(const struct comparison *comparison, const struct subject *subject,
-			 struct gp_error *wrong)
+			 struct gpupod_error *wrong)
 {
 	return subject->kind->pods & comparison->pod->bit || !subject->listed ||
 	       gp_fail(wrong, "is in `nodes`, but lacks the pod's feature");
 }
 
 static bool test_likeness(const struct comparison *comparison, const struct subject *subject,
-			  struct gp_error *wrong)
+			  struct gpupod_error *wrong)
 {
 	const struct gp_hardware *const usual = comparison->pod->hardware;
 	const char *const gres = subject->node->hardware.gres;
@@ -64,14 +64,14 @@ static bool test_likeness(const struct comparison *comparison, const struct subj
 }
 
 static bool same_count(uint64_t has, const char *what, const char *key, uint32_t configured,
-		       struct gp_error *wrong)
+		       struct gpupod_error *wrong)
 {
 	return !configured || has == configured ||
 	       gp_fail(wrong, "has %" PRIu64 " %s, but %s = %u", has, what, key, configured);
 }
 
 static bool test_gpu_type(const struct comparison *comparison, const struct subject *subject,
-			  struct gp_error *wrong)
+			  struct gpupod_error *wrong)
 {
 	const char *const key = comparison->keys->gpu_type;
 	const struct gp_span type = subject->node->hardware.gpu_type;
@@ -81,14 +81,14 @@ static bool test_gpu_type(const struct comparison *comparison, const struct subj
 }
 
 static bool test_gpus(const struct comparison *comparison, const struct subject *subject,
-		      struct gp_error *wrong)
+		      struct gpupod_error *wrong)
 {
 	return same_count(subject->node->hardware.gpus, "GPUs", "gpus_per_node",
 			  comparison->keys->gpus_per_node, wrong);
 }
 
 static bool test_cpus(const struct comparison *comparison, const struct subject *subject,
-		      struct gp_error *wrong)
+		      struct gpupod_error *wrong)
 {
 	return same_count(subject->node->hardware.cpus, "CPUs for jobs", "cpus_per_node",
 			  comparison->keys->cpus_per_node, wrong);
@@ -96,7 +96,7 @@ static bool test_cpus(const struct comparison *comparison, const struct subject 
 
 /* Like nodes differ by a few MB, and the pod's figure is then the least. */
 static bool test_memory(const struct comparison *comparison, const struct subject *subject,
-			struct gp_error *wrong)
+			struct gpupod_error *wrong)
 {
 	const uint32_t least = comparison->keys->memory_per_node;
 	const uint32_t memory = subject->node->hardware.memory;
@@ -106,7 +106,7 @@ static bool test_memory(const struct comparison *comparison, const struct subjec
 }
 
 static bool test_nics(const struct comparison *comparison, const struct subject *subject,
-		      struct gp_error *wrong)
+		      struct gpupod_error *wrong)
 {
 	const struct gp_pod_config *const keys = comparison->keys;
 
@@ -135,7 +135,7 @@ static const char *find_partition(const struct comparison *comparison,
 }
 
 static bool test_partitions(const struct comparison *comparison, const struct subject *subject,
-			    struct gp_error *wrong)
+			    struct gpupod_error *wrong)
 {
 	const char *const name = find_partition(comparison, subject, false);
 
@@ -144,7 +144,7 @@ static bool test_partitions(const struct comparison *comparison, const struct su
 }
 
 static bool test_dedicated(const struct comparison *comparison, const struct subject *subject,
-			   struct gp_error *wrong)
+			   struct gpupod_error *wrong)
 {
 	const char *const name = find_partition(comparison, subject, true);
 
@@ -155,7 +155,7 @@ static bool test_dedicated(const struct comparison *comparison, const struct sub
 
 /* Slurm shows the sockets of a GRES, as in gpu:8(S:1,3), when it knows the GRES's cores. */
 static bool test_numa(const struct comparison *comparison, const struct subject *subject,
-		      struct gp_error *wrong)
+		      struct gpupod_error *wrong)
 {
 	return (strcasestr(comparison->site->snapshot->slurmd_parameters, "_as_socket") &&
 		strstr(subject->node->hardware.gres, "(S:")) ||
@@ -184,7 +184,7 @@ static const struct node_check checks[] = {
 };
 
 static bool fails(const struct comparison *comparison, const struct node_check *check, size_t index,
-		  struct gp_error *wrong)
+		  struct gpupod_error *wrong)
 {
 	const struct gp_site *const site = comparison->site;
 	const struct subject subject = {
@@ -216,8 +216,8 @@ static void run_check(const struct comparison *comparison, const struct node_che
 {
 	const struct gp_snapshot *const snapshot = comparison->site->snapshot;
 	bool *const named = calloc(snapshot->node_count + 1, sizeof(*named));
-	struct gp_error wrong;
-	struct gp_error other;
+	struct gpupod_error wrong;
+	struct gpupod_error other;
 
 	comparison->found->failed |= !named;
 	for (size_t first = 0; named && first < snapshot->node_count; first++) {

@@ -14,7 +14,7 @@ static const char help[] =
 	"replay this node. It holds no serial number, UUID, host name or network address.\n"
 	"Run it as root, who alone can read ACS.\n\n" GP_ROOT_OPTIONS_HELP;
 
-static bool accept_option(void *target, int id, const char *value, struct gp_error *error)
+static bool accept_option(void *target, int id, const char *value, struct gpupod_error *error)
 {
 	return gp_cli_node_accept(target, id, value, error);
 }
@@ -135,7 +135,7 @@ enum gp_exit gp_cli_capture(int argc, char *argv[])
 		.accept = accept_option,
 	};
 	struct gp_cli_node target = {0};
-	struct gp_error error;
+	struct gpupod_error error;
 	enum gp_exit status;
 
 	if (!gp_cli_parse(argc, argv, &syntax, &target, &status))

@@ -20,7 +20,7 @@ static const char help[] =
 	"Shows the node's GPUs, NICs, NUMA nodes and NVLink.\n\n" GP_NODE_OPTIONS_HELP
 	"  --json               print JSON\n";
 
-static bool accept_option(void *context, int id, const char *value, struct gp_error *error)
+static bool accept_option(void *context, int id, const char *value, struct gpupod_error *error)
 {
 	struct settings *const settings = context;
 
@@ -156,7 +156,7 @@ enum gp_exit gp_cli_topo(int argc, char *argv[])
 		.accept = accept_option,
 	};
 	struct settings settings = {0};
-	struct gp_error error;
+	struct gpupod_error error;
 	enum gp_exit status;
 
 	if (!gp_cli_parse(argc, argv, &syntax, &settings, &status))

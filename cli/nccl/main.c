@@ -25,7 +25,7 @@ struct log {
 };
 
 /* Call it before any function of NCCL's, which reads these variables once. */
-static bool capture_log(struct log *log, struct gp_error *error)
+static bool capture_log(struct log *log, struct gpupod_error *error)
 {
 	const char *const level = getenv("NCCL_DEBUG");
 	const int fd = memfd_create("nccl.log", MFD_CLOEXEC);
@@ -58,7 +58,7 @@ static const char *next_line(const struct log *log)
 static enum gp_exit probe(void)
 {
 	struct gp_nccl_state state = {0};
-	struct gp_error error;
+	struct gpupod_error error;
 	struct log log;
 	const bool accepted = capture_log(&log, &error) && gp_reduce_prepare(&state, &error) &&
 			      gp_reduce_make_id(&state.id, &error);
@@ -78,7 +78,7 @@ static enum gp_exit probe(void)
 
 /* Sends the state, as having reached `stage` unless there is a failure. Returns whether it has. */
 static bool answer(struct gp_nccl_state *state, const struct log *log, enum gp_nccl_stage stage,
-		   const struct gp_error *failure)
+		   const struct gpupod_error *failure)
 {
 	for (const char *line; (line = next_line(log));)
 		state->connections[gp_nccl_line_path(line)]++;
@@ -94,7 +94,7 @@ static void serve(bool first_node)
 {
 	struct gp_nccl_state state = {0};
 	struct gp_nccl_job job;
-	struct gp_error error;
+	struct gpupod_error error;
 	struct log log;
 	bool fine = capture_log(&log, &error) && gp_reduce_prepare(&state, &error);
 

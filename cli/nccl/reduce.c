@@ -26,19 +26,19 @@ struct reduction {
 	unsigned gpu_count;
 	size_t length;
 	float *values; /* in host memory, on their way to or from a GPU */
-	struct gp_error *error;
+	struct gpupod_error *error;
 };
 
 /* Each makes a call, and names it in the error if it fails. */
 #define CUDA(error, call, ...) cuda_succeeded(call(__VA_ARGS__), #call, error)
 #define NCCL(error, call, ...) nccl_succeeded(call(__VA_ARGS__), #call, error)
 
-static bool cuda_succeeded(cudaError_t result, const char *call, struct gp_error *error)
+static bool cuda_succeeded(cudaError_t result, const char *call, struct gpupod_error *error)
 {
 	return result == cudaSuccess || gp_fail(error, "%s: %s", call, cudaGetErrorString(result));
 }
 
-static bool nccl_succeeded(ncclResult_t result, const char *call, struct gp_error *error)
+static bool nccl_succeeded(ncclResult_t result, const char *call, struct gpupod_error *error)
 {
 	if (result == ncclSuccess)
 		return true;
@@ -47,7 +47,7 @@ static bool nccl_succeeded(ncclResult_t result, const char *call, struct gp_erro
 	return gp_fail(error, "%s: %s", call, *warning ? warning : ncclGetErrorString(result));
 }
 
-bool gp_reduce_prepare(struct gp_nccl_state *state, struct gp_error *error)
+bool gp_reduce_prepare(struct gp_nccl_state *state, struct gpupod_error *error)
 {
 	int version;
 	int driver = 0;
@@ -65,7 +65,7 @@ bool gp_reduce_prepare(struct gp_nccl_state *state, struct gp_error *error)
 	       cuda_succeeded(result, "cudaGetDeviceCount", error);
 }
 
-bool gp_reduce_make_id(struct gp_nccl_id *id, struct gp_error *error)
+bool gp_reduce_make_id(struct gp_nccl_id *id, struct gpupod_error *error)
 {
 	ncclUniqueId made;
 
@@ -88,7 +88,7 @@ static float value_at(size_t index, unsigned weight)
 
 static bool load(struct reduction *reduction, unsigned index)
 {
-	struct gp_error *const error = reduction->error;
+	struct gpupod_error *const error = reduction->error;
 	struct gpu *const gpu = &reduction->gpus[index];
 	const size_t bytes = reduction->length * sizeof(float);
 	const unsigned weight = weight_of(reduction->job->first_rank + index);
@@ -188,7 +188,7 @@ static bool measure(struct reduction *reduction, double *bus_gbytes_per_s)
 }
 
 bool gp_reduce_run(const struct gp_nccl_job *job, struct gp_nccl_state *state,
-		   struct gp_error *error)
+		   struct gpupod_error *error)
 {
 	const size_t length = ((size_t)job->mib << 20) / sizeof(float);
 	struct reduction reduction = {

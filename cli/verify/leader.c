@@ -192,7 +192,7 @@ static bool test_nccl(struct leader *leader)
 	return true;
 }
 
-static bool connect_nodes(struct leader *leader, struct gp_error *error)
+static bool connect_nodes(struct leader *leader, struct gpupod_error *error)
 {
 	const struct gp_slurm_step *const step = leader->worker->step;
 
@@ -211,7 +211,7 @@ static bool connect_nodes(struct leader *leader, struct gp_error *error)
 	return true;
 }
 
-static bool lead(struct leader *leader, struct gp_error *error)
+static bool lead(struct leader *leader, struct gpupod_error *error)
 {
 	const bool connected = connect_nodes(leader, error);
 
@@ -228,7 +228,7 @@ static bool lead(struct leader *leader, struct gp_error *error)
 	return tested || gp_fail_memory(error);
 }
 
-bool gp_lead(struct gp_worker *worker, struct gp_ring *ring, struct gp_error *error)
+bool gp_lead(struct gp_worker *worker, struct gp_ring *ring, struct gpupod_error *error)
 {
 	const unsigned count = worker->step->node_count;
 	int *const fds = calloc(count, sizeof(*fds));

@@ -6,6 +6,6 @@
 #include "cli/verify/worker.h"
 
 /* Runs the whole test. Faults are results, not failures. Either way, free() the ring's members. */
-bool gp_lead(struct gp_worker *worker, struct gp_ring *ring, struct gp_error *error);
+bool gp_lead(struct gp_worker *worker, struct gp_ring *ring, struct gpupod_error *error);
 
 #endif

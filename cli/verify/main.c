@@ -56,7 +56,7 @@ static const struct option options[] = {
 	{0},
 };
 
-static bool accept_option(void *context, int id, const char *value, struct gp_error *error)
+static bool accept_option(void *context, int id, const char *value, struct gpupod_error *error)
 {
 	struct gp_verify_settings *const settings = context;
 
@@ -93,7 +93,7 @@ static bool accept_option(void *context, int id, const char *value, struct gp_er
 	return true;
 }
 
-static enum gp_exit fail(const struct gp_error *error)
+static enum gp_exit fail(const struct gpupod_error *error)
 {
 	gp_cli_say(error->message);
 	return GP_EXIT_CHECK_FAILED;
@@ -124,7 +124,7 @@ static enum gp_exit take_part(const struct gp_slurm_step *step,
 				   .writes.state = &worker.state,
 				   .allreduce.state = &worker.state.nccl};
 	struct gp_ring ring;
-	struct gp_error error;
+	struct gpupod_error error;
 
 	if (step->own_index > 0)
 		return gp_worker_follow(&worker, &error) ? GP_EXIT_FINE : fail(&error);
@@ -145,7 +145,7 @@ static enum gp_exit run(int argc, char *argv[])
 					      .slow_percent = 70};
 	struct gp_slurm_step step = {0};
 	struct gp_config config = {0};
-	struct gp_error error;
+	struct gpupod_error error;
 	enum gp_exit status;
 
 	if (!gp_cli_parse(argc, argv, &syntax, &settings, &status))

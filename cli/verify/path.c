@@ -17,7 +17,8 @@ static int preference(const struct ibv_gid_entry *entry)
 	       !IN6_IS_ADDR_LINKLOCAL(&address);
 }
 
-static bool choose_gid(struct ibv_context *context, struct gp_path *path, struct gp_error *error)
+static bool choose_gid(struct ibv_context *context, struct gp_path *path,
+		       struct gpupod_error *error)
 {
 	const bool roce = path->attributes.link_layer == IBV_LINK_LAYER_ETHERNET;
 	const int wanted = roce ? path->traffic.gid_index : 0;
@@ -39,7 +40,7 @@ static bool choose_gid(struct ibv_context *context, struct gp_path *path, struct
 }
 
 bool gp_path_find(struct ibv_context *context, uint8_t port, struct gp_traffic traffic,
-		  struct gp_path *path, struct gp_error *error)
+		  struct gp_path *path, struct gpupod_error *error)
 {
 	*path = (struct gp_path){.port = port, .traffic = traffic};
 

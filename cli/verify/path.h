@@ -21,7 +21,7 @@ struct gp_path {
 };
 
 bool gp_path_find(struct ibv_context *context, uint8_t port, struct gp_traffic traffic,
-		  struct gp_path *path, struct gp_error *error);
+		  struct gp_path *path, struct gpupod_error *error);
 
 /* Fills in the GID, LID and MTU. */
 void gp_path_publish(const struct gp_path *path, struct gp_rail_address *address);

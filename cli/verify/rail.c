@@ -36,7 +36,7 @@ struct gp_rail {
 	struct gp_rail_address peers[2]; /* likewise */
 };
 
-static bool fail_call(const char *call, int cause, struct gp_error *error)
+static bool fail_call(const char *call, int cause, struct gpupod_error *error)
 {
 	struct rlimit memlock;
 
@@ -48,7 +48,7 @@ static bool fail_call(const char *call, int cause, struct gp_error *error)
 	return gp_fail(error, "%s: %s", call, strerror(cause));
 }
 
-static bool open_device(struct gp_rail *rail, const char *name, struct gp_error *error)
+static bool open_device(struct gp_rail *rail, const char *name, struct gpupod_error *error)
 {
 	struct ibv_device **const devices = ibv_get_device_list(NULL);
 
@@ -65,7 +65,7 @@ static bool open_device(struct gp_rail *rail, const char *name, struct gp_error 
 	return rail->context;
 }
 
-static bool create_queues(struct gp_rail *rail, struct gp_error *error)
+static bool create_queues(struct gp_rail *rail, struct gpupod_error *error)
 {
 	if (!(rail->domain = ibv_alloc_pd(rail->context)))
 		return fail_call("ibv_alloc_pd", errno, error);
@@ -79,7 +79,8 @@ static bool create_queues(struct gp_rail *rail, struct gp_error *error)
 	return true;
 }
 
-static bool create_pair(struct gp_rail *rail, enum gp_direction direction, struct gp_error *error)
+static bool create_pair(struct gp_rail *rail, enum gp_direction direction,
+			struct gpupod_error *error)
 {
 	struct ibv_qp_init_attr shape = {
 		.qp_type = IBV_QPT_RC,
@@ -106,7 +107,7 @@ static bool create_pair(struct gp_rail *rail, enum gp_direction direction, struc
 }
 
 static bool create_buffers(struct gp_rail *rail, const cpu_set_t *numa_nodes, uint64_t seed,
-			   struct gp_error *error)
+			   struct gpupod_error *error)
 {
 	void *const memory = mmap(NULL, sizeof(struct buffers), PROT_READ | PROT_WRITE,
 				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -126,7 +127,7 @@ static bool create_buffers(struct gp_rail *rail, const cpu_set_t *numa_nodes, ui
 
 struct gp_rail *gp_rail_open(const struct gp_machine *machine, const struct gp_port *port,
 			     struct gp_traffic traffic, struct gp_rail_address *address,
-			     struct gp_error *error)
+			     struct gpupod_error *error)
 {
 	struct gp_rail *const rail = calloc(1, sizeof(*rail));
 	cpu_set_t numa_nodes;
@@ -177,7 +178,7 @@ void gp_rail_close(struct gp_rail *rail)
 }
 
 bool gp_rail_connect(struct gp_rail *rail, enum gp_direction direction,
-		     const struct gp_rail_address *peer, struct gp_error *error)
+		     const struct gp_rail_address *peer, struct gpupod_error *error)
 {
 	const int to_receive = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
 			       IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
@@ -205,7 +206,7 @@ bool gp_rail_connect(struct gp_rail *rail, enum gp_direction direction,
 	return !cause || fail_call("ibv_modify_qp", cause, error);
 }
 
-bool gp_rail_write(struct gp_rail *rail, unsigned count, struct gp_error *error)
+bool gp_rail_write(struct gp_rail *rail, unsigned count, struct gpupod_error *error)
 {
 	const struct gp_rail_address *const peer = &rail->peers[GP_SENDING];
 	int cause = ibv_req_notify_cq(rail->completions, 0);
@@ -233,7 +234,7 @@ struct pollfd gp_rail_watch(const struct gp_rail *rail)
 	return (struct pollfd){.fd = rail->channel->fd, .events = POLLIN};
 }
 
-enum gp_progress gp_rail_progress(struct gp_rail *rail, struct gp_error *error)
+enum gp_progress gp_rail_progress(struct gp_rail *rail, struct gpupod_error *error)
 {
 	struct ibv_wc completion;
 	struct ibv_cq *queue;

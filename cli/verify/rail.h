@@ -29,18 +29,18 @@ struct gp_rail;
 /* Returns NULL on failure. The buffers lie on the port's NUMA node, where the kernel lets them. */
 struct gp_rail *gp_rail_open(const struct gp_machine *machine, const struct gp_port *port,
 			     struct gp_traffic traffic, struct gp_rail_address *address,
-			     struct gp_error *error);
+			     struct gpupod_error *error);
 void gp_rail_close(struct gp_rail *rail);
 
 bool gp_rail_connect(struct gp_rail *rail, enum gp_direction direction,
-		     const struct gp_rail_address *peer, struct gp_error *error);
+		     const struct gp_rail_address *peer, struct gpupod_error *error);
 
 /* Starts up to GP_MAX_WRITES writes of GP_WRITE_BYTES. Call it again only when they are done. */
-bool gp_rail_write(struct gp_rail *rail, unsigned count, struct gp_error *error);
+bool gp_rail_write(struct gp_rail *rail, unsigned count, struct gpupod_error *error);
 
 /* What to wait on before calling gp_rail_progress(), which does not block. */
 struct pollfd gp_rail_watch(const struct gp_rail *rail);
-enum gp_progress gp_rail_progress(struct gp_rail *rail, struct gp_error *error);
+enum gp_progress gp_rail_progress(struct gp_rail *rail, struct gpupod_error *error);
 
 /* How many bytes of the receiving buffer differ from what the previous node sends. */
 uint32_t gp_rail_compare(const struct gp_rail *rail);

@@ -100,7 +100,7 @@ static void face(const struct addrinfo *peer, uint32_t port, union address *own)
 }
 
 static bool find_own_address(const struct gp_slurm_step *step, uint32_t port, union address *own,
-			     struct gp_error *error)
+			     struct gpupod_error *error)
 {
 	struct addrinfo *const named = gp_slurm_node_address(step->names[0], port, error);
 
@@ -119,7 +119,7 @@ static bool find_own_address(const struct gp_slurm_step *step, uint32_t port, un
 	return true;
 }
 
-static int listen_on(const struct gp_slurm_step *step, uint32_t port, struct gp_error *error)
+static int listen_on(const struct gp_slurm_step *step, uint32_t port, struct gpupod_error *error)
 {
 	union address own = {0};
 
@@ -165,7 +165,7 @@ static void allow_many_connections(void)
 }
 
 bool gp_rendezvous_host(const struct gp_slurm_step *step, const struct gp_verify_settings *settings,
-			int fds[], struct gp_error *error)
+			int fds[], struct gpupod_error *error)
 {
 	const double deadline = gp_now() + settings->timeout_s;
 	unsigned awaited = step->node_count - 1;
@@ -206,7 +206,7 @@ static int call(const struct addrinfo *host, const struct gp_slurm_step *step, d
 }
 
 int gp_rendezvous_join(const struct gp_slurm_step *step, const struct gp_verify_settings *settings,
-		       struct gp_error *error)
+		       struct gpupod_error *error)
 {
 	const double deadline = gp_now() + settings->timeout_s;
 	const uint32_t port = port_of(step, settings);

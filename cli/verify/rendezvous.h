@@ -10,10 +10,10 @@
  * fds[i] to the connection from node i, or to -1.
  */
 bool gp_rendezvous_host(const struct gp_slurm_step *step, const struct gp_verify_settings *settings,
-			int fds[], struct gp_error *error);
+			int fds[], struct gpupod_error *error);
 
 /* For the others. Returns the connection, or -1. */
 int gp_rendezvous_join(const struct gp_slurm_step *step, const struct gp_verify_settings *settings,
-		       struct gp_error *error);
+		       struct gpupod_error *error);
 
 #endif

@@ -14,7 +14,7 @@ bool gp_slurm_task_is_spare(void)
 	return local_id && strcmp(local_id, "0") != 0;
 }
 
-static bool read_id(const char *variable, uint32_t *id, struct gp_error *error)
+static bool read_id(const char *variable, uint32_t *id, struct gpupod_error *error)
 {
 	const char *const value = getenv(variable);
 	uint64_t number;
@@ -25,7 +25,7 @@ static bool read_id(const char *variable, uint32_t *id, struct gp_error *error)
 	return true;
 }
 
-static bool read_names(struct gp_slurm_step *step, const char *list, struct gp_error *error)
+static bool read_names(struct gp_slurm_step *step, const char *list, struct gpupod_error *error)
 {
 	/* The type of a host list differs between releases. */
 	void *const hosts = slurm_hostlist_create(list);
@@ -41,7 +41,7 @@ static bool read_names(struct gp_slurm_step *step, const char *list, struct gp_e
 	return step->node_count == count || gp_fail_memory(error);
 }
 
-bool gp_slurm_step_read(struct gp_slurm_step *step, struct gp_error *error)
+bool gp_slurm_step_read(struct gp_slurm_step *step, struct gpupod_error *error)
 {
 	const char *const list = getenv("SLURM_STEP_NODELIST");
 	const char *const own_name = getenv("SLURMD_NODENAME");
@@ -70,7 +70,7 @@ void gp_slurm_step_free(struct gp_slurm_step *step)
 	free(step->names);
 }
 
-struct addrinfo *gp_slurm_node_address(const char *name, uint32_t port, struct gp_error *error)
+struct addrinfo *gp_slurm_node_address(const char *name, uint32_t port, struct gpupod_error *error)
 {
 	const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
 	struct addrinfo *found = NULL;

@@ -19,10 +19,10 @@ struct gp_slurm_step {
 bool gp_slurm_task_is_spare(void);
 
 /* Reads srun's variables. Pass the step to gp_slurm_step_free() whatever the result. */
-bool gp_slurm_step_read(struct gp_slurm_step *step, struct gp_error *error);
+bool gp_slurm_step_read(struct gp_slurm_step *step, struct gpupod_error *error);
 void gp_slurm_step_free(struct gp_slurm_step *step);
 
 /* Where Slurm reaches a node, with the given TCP port. The caller calls freeaddrinfo(). */
-struct addrinfo *gp_slurm_node_address(const char *name, uint32_t port, struct gp_error *error);
+struct addrinfo *gp_slurm_node_address(const char *name, uint32_t port, struct gpupod_error *error);
 
 #endif

@@ -87,7 +87,7 @@ static bool take_orders(struct gp_worker *worker, int leader)
 	}
 }
 
-bool gp_worker_follow(struct gp_worker *worker, struct gp_error *error)
+bool gp_worker_follow(struct gp_worker *worker, struct gpupod_error *error)
 {
 	const struct gp_slurm_step *const step = worker->step;
 	const int leader = gp_rendezvous_join(step, worker->settings, error);

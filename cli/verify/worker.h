@@ -24,6 +24,6 @@ void gp_worker_act(struct gp_worker *worker, const struct gp_order *order,
 		   const struct gp_node_state *previous, const struct gp_node_state *next);
 
 /* Joins the first node, and does what it says until it says to finish. */
-bool gp_worker_follow(struct gp_worker *worker, struct gp_error *error);
+bool gp_worker_follow(struct gp_worker *worker, struct gpupod_error *error);
 
 #endif

@@ -36,7 +36,7 @@ static int nccl_number(const struct gp_user *user, const char *name, int otherwi
 }
 
 static bool read_traffic(const struct gp_node *node, struct gp_traffic *traffic,
-			 struct gp_error *error)
+			 struct gpupod_error *error)
 {
 	struct gp_user user;
 
@@ -49,7 +49,7 @@ static bool read_traffic(const struct gp_node *node, struct gp_traffic *traffic,
 	return true;
 }
 
-static bool has_ports(const struct gp_node *node, const char *names, struct gp_error *error)
+static bool has_ports(const struct gp_node *node, const char *names, struct gpupod_error *error)
 {
 	for (struct gp_span name; gp_list_next(&names, &name);) {
 		unsigned i = 0;
@@ -62,7 +62,7 @@ static bool has_ports(const struct gp_node *node, const char *names, struct gp_e
 	return true;
 }
 
-static bool has_testable_rails(const struct gp_node *node, struct gp_error *error)
+static bool has_testable_rails(const struct gp_node *node, struct gpupod_error *error)
 {
 	unsigned count = 0;
 
@@ -92,7 +92,7 @@ static void open_rail(struct gp_writes *writes, const struct gp_machine *machine
 {
 	const unsigned rail = writes->state->rail_count++;
 	struct gp_rail_state *const state = &writes->state->rails[rail];
-	struct gp_error error;
+	struct gpupod_error error;
 
 	snprintf(state->name, sizeof(state->name), "%s:%u", port->device, (uint8_t)port->number);
 	state->pci = port->pci.address;
@@ -109,7 +109,7 @@ static void open_rail(struct gp_writes *writes, const struct gp_machine *machine
 
 void gp_writes_open(struct gp_writes *writes, const struct gp_config *config, const char *required)
 {
-	struct gp_error error;
+	struct gpupod_error error;
 	struct gp_node *const node = gp_node_open(config, &error);
 	struct gp_traffic traffic;
 
@@ -131,7 +131,7 @@ void gp_writes_connect(struct gp_writes *writes, enum gp_direction direction,
 {
 	for (unsigned rail = 0; rail < writes->state->rail_count; rail++) {
 		const unsigned partner = gp_rail_partner(writes->state, rail, peer);
-		struct gp_error error;
+		struct gpupod_error error;
 
 		if (!writes->rails[rail] || partner == GP_NO_RAIL ||
 		    !gp_rail_is_open(&peer->rails[partner]))
@@ -153,7 +153,7 @@ static gp_mask collect(struct gp_writes *writes, gp_mask rails)
 	gp_mask pending = 0;
 
 	gp_for_each_bit (rail, rails) {
-		struct gp_error error;
+		struct gpupod_error error;
 		const enum gp_progress progress = gp_rail_progress(writes->rails[rail], &error);
 
 		if (progress == GP_WRITES_PENDING)
@@ -177,7 +177,7 @@ static bool wait_for_any(const struct gp_writes *writes, gp_mask rails, double d
 static void write_batch(struct gp_writes *writes, gp_mask rails, unsigned count, double deadline)
 {
 	gp_for_each_bit (rail, rails) {
-		struct gp_error error;
+		struct gpupod_error error;
 
 		if (!gp_rail_write(writes->rails[rail], count, &error))
 			record_failure(writes, rail, GP_RAIL_FAILED, error.message);

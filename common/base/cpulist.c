@@ -9,7 +9,7 @@
 #define WORDS (sizeof(cpu_set_t) / sizeof(unsigned long))
 
 /* hwloc's own parser takes octal, endless and reversed ranges, and allocates for any number. */
-static bool parse_range(struct gp_span item, cpu_set_t *set, struct gp_error *error)
+static bool parse_range(struct gp_span item, cpu_set_t *set, struct gpupod_error *error)
 {
 	const char *const dash = memchr(item.start, '-', item.length);
 	struct gp_span from = item;
@@ -29,7 +29,7 @@ static bool parse_range(struct gp_span item, cpu_set_t *set, struct gp_error *er
 	return true;
 }
 
-bool gp_cpulist_parse(const char *list, cpu_set_t *set, struct gp_error *error)
+bool gp_cpulist_parse(const char *list, cpu_set_t *set, struct gpupod_error *error)
 {
 	struct gp_span item;
 

@@ -7,7 +7,7 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 
-bool gp_cpulist_parse(const char *list, cpu_set_t *set, struct gp_error *error);
+bool gp_cpulist_parse(const char *list, cpu_set_t *set, struct gpupod_error *error);
 void gp_cpulist_describe(const cpu_set_t *set, struct gp_text *text);
 
 #endif

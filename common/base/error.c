@@ -5,9 +5,9 @@
 
 #include "common/base/text.h"
 
-bool gp_fail(struct gp_error *error, const char *format, ...)
+bool gp_fail(struct gpupod_error *error, const char *format, ...)
 {
-	struct gp_error next;
+	struct gpupod_error next;
 	va_list arguments;
 
 	va_start(arguments, format);

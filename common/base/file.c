@@ -30,7 +30,7 @@ static int read_all(int fd, size_t limit, struct gp_text *contents)
 }
 
 bool gp_file_read(int directory, const char *path, size_t limit, struct gp_text *contents,
-		  struct gp_error *error)
+		  struct gpupod_error *error)
 {
 	const int fd = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	const int cause = fd < 0 ? errno : read_all(fd, limit, contents);

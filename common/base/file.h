@@ -13,6 +13,6 @@
  * than `limit` bytes. On failure errno is set too: ENOENT means that there is no such file.
  */
 bool gp_file_read(int directory, const char *path, size_t limit, struct gp_text *contents,
-		  struct gp_error *error);
+		  struct gpupod_error *error);
 
 #endif

@@ -20,7 +20,7 @@
 struct parser {
 	const struct gp_ini_handlers *handlers;
 	void *context;
-	struct gp_error *error;
+	struct gpupod_error *error;
 	unsigned line;
 	bool in_section;
 	const char *value; /* of this line; NULL for a section's */
@@ -105,7 +105,7 @@ static bool parse_lines(struct parser *parser, char *text)
 }
 
 bool gp_ini_parse(const char *name, const char *text, size_t length,
-		  const struct gp_ini_handlers *handlers, void *context, struct gp_error *error)
+		  const struct gp_ini_handlers *handlers, void *context, struct gpupod_error *error)
 {
 	struct parser parser = {.handlers = handlers, .context = context, .error = error};
 	struct gp_text copy = {0};

@@ -11,9 +11,11 @@
 /* A handler returns false, with the cause, to stop; the reader adds the file and line. */
 struct gp_ini_handlers {
 	/* Called for each [section], an empty one too, with the text between the brackets. */
-	bool (*section)(void *context, const char *title, unsigned line, struct gp_error *error);
+	bool (*section)(void *context, const char *title, unsigned line,
+			struct gpupod_error *error);
 	/* Called for each key, with blanks and comments removed. */
-	bool (*entry)(void *context, const char *key, const char *value, struct gp_error *error);
+	bool (*entry)(void *context, const char *key, const char *value,
+		      struct gpupod_error *error);
 };
 
 /*
@@ -22,6 +24,7 @@ struct gp_ini_handlers {
  * of a line or after a blank. Safe to call from several threads.
  */
 bool gp_ini_parse(const char *name, const char *text, size_t length,
-		  const struct gp_ini_handlers *handlers, void *context, struct gp_error *error);
+		  const struct gp_ini_handlers *handlers, void *context,
+		  struct gpupod_error *error);
 
 #endif

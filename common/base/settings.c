@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/base/words.h"
 
-static bool store_string(char **field, const char *value, struct gp_error *error)
+static bool store_string(char **field, const char *value, struct gpupod_error *error)
 {
 	char *const copy = strdup(value);
 
@@ -19,7 +19,7 @@ static bool store_string(char **field, const char *value, struct gp_error *error
 }
 
 /* A quote, semicolon or invisible character would become part of a name that then never matches. */
-static bool check_words(const char *value, struct gp_error *error)
+static bool check_words(const char *value, struct gpupod_error *error)
 {
 	for (const char *at = value; *at; at++) {
 		if (strchr("\"';#=", *at))
@@ -31,7 +31,7 @@ static bool check_words(const char *value, struct gp_error *error)
 	return true;
 }
 
-static bool store_list(char **field, const char *value, struct gp_error *error)
+static bool store_list(char **field, const char *value, struct gpupod_error *error)
 {
 	struct gp_text list = {0};
 	struct gp_span item;
@@ -52,7 +52,7 @@ static bool store_list(char **field, const char *value, struct gp_error *error)
 }
 
 static bool store(const struct gp_setting *row, void *field, const char *value,
-		  struct gp_error *error)
+		  struct gpupod_error *error)
 {
 	static const char *const no_yes[] = {"no", "yes", NULL};
 	uint64_t number;
@@ -95,7 +95,7 @@ static const char *nearest_key(const struct gp_setting table[], const char *key)
 }
 
 /* A guess helps only with a slip of the fingers. For any other word it would mislead. */
-static bool refuse_key(const struct gp_setting table[], const char *key, struct gp_error *error)
+static bool refuse_key(const struct gp_setting table[], const char *key, struct gpupod_error *error)
 {
 	const char *const nearest = nearest_key(table, key);
 	struct gp_text keys = {0};
@@ -112,7 +112,7 @@ static bool refuse_key(const struct gp_setting table[], const char *key, struct 
 }
 
 bool gp_settings_set(const struct gp_setting table[], void *target, gp_mask *given, const char *key,
-		     const char *value, struct gp_error *error)
+		     const char *value, struct gpupod_error *error)
 {
 	unsigned i = 0;
 

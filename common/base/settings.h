@@ -33,7 +33,7 @@ struct gp_setting {
  * the message then names the nearest known key.
  */
 bool gp_settings_set(const struct gp_setting table[], void *target, gp_mask *given, const char *key,
-		     const char *value, struct gp_error *error);
+		     const char *value, struct gpupod_error *error);
 
 /* Frees the strings of `target`. */
 void gp_settings_free(const struct gp_setting table[], void *target);

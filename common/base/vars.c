@@ -48,7 +48,7 @@ void gp_vars_set(struct gp_vars *vars, const char *name, const char *value, enum
 }
 
 bool gp_vars_define(struct gp_vars *vars, const char *name, const char *value,
-		    enum gp_origin origin, struct gp_error *error)
+		    enum gp_origin origin, struct gpupod_error *error)
 {
 	const size_t length = strlen(value);
 	const bool quoted = length >= 2 && strchr("\"'", value[0]) && value[length - 1] == value[0];
@@ -105,7 +105,7 @@ const char *gp_environment_get(char *const environment[], const char *name)
 unsigned gp_environment_number(char *const environment[], const char *name)
 {
 	const char *const value = gp_environment_get(environment, name);
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 	uint64_t number;
 
 	return value && gp_parse_number(gp_trimmed(value), 0, UINT32_MAX, &number, &ignored)

@@ -35,7 +35,7 @@ void gp_vars_set(struct gp_vars *vars, const char *name, const char *value, enum
 
 /* Adds a line of an [env] section. Quotes around the value are dropped; a repeat is an error. */
 bool gp_vars_define(struct gp_vars *vars, const char *name, const char *value,
-		    enum gp_origin origin, struct gp_error *error);
+		    enum gp_origin origin, struct gpupod_error *error);
 
 /* The variable of that name, or NULL. */
 const struct gp_var *gp_vars_find(const struct gp_vars *vars, const char *name);

@@ -71,7 +71,7 @@ bool gp_list_holds(const char *list, struct gp_span item)
 }
 
 bool gp_parse_number(struct gp_span text, uint64_t least, uint64_t most, uint64_t *number,
-		     struct gp_error *error)
+		     struct gpupod_error *error)
 {
 	uint64_t value = 0;
 	bool valid = text.length > 0;
@@ -89,7 +89,7 @@ bool gp_parse_number(struct gp_span text, uint64_t least, uint64_t most, uint64_
 }
 
 bool gp_parse_keyword(const char *text, const char *const keywords[], unsigned *index,
-		      struct gp_error *error)
+		      struct gpupod_error *error)
 {
 	const struct gp_span word = gp_trimmed(text);
 	struct gp_text choices = {0};

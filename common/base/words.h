@@ -37,11 +37,11 @@ bool gp_list_holds(const char *list, struct gp_span item);
 
 /* Reads a decimal number from `least` to `most`. */
 bool gp_parse_number(struct gp_span text, uint64_t least, uint64_t most, uint64_t *number,
-		     struct gp_error *error);
+		     struct gpupod_error *error);
 
 /* Finds `text`, in any letter case, in the NULL-terminated `keywords`. The error lists them. */
 bool gp_parse_keyword(const char *text, const char *const keywords[], unsigned *index,
-		      struct gp_error *error);
+		      struct gpupod_error *error);
 
 /* How many one-letter edits turn `typed` into `known`, ignoring case and all past 64 letters. */
 unsigned gp_edit_distance(const char *typed, const char *known);

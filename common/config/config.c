@@ -83,7 +83,7 @@ static bool is_feature_name(struct gp_span name)
 }
 
 static bool add_pod(struct gp_config *config, struct gp_span name, unsigned line,
-		    struct gp_error *error)
+		    struct gpupod_error *error)
 {
 	if (name.length == 0)
 		return gp_fail(error, "a pod needs its node feature as a name: [pod gpupod]");
@@ -109,7 +109,7 @@ static bool add_pod(struct gp_config *config, struct gp_span name, unsigned line
 	return copy || gp_fail_memory(error);
 }
 
-static bool on_section(void *context, const char *title, unsigned line, struct gp_error *error)
+static bool on_section(void *context, const char *title, unsigned line, struct gpupod_error *error)
 {
 	static const char *const kinds[] = {
 		[SECTION_POD] = "pod",
@@ -135,7 +135,7 @@ static bool on_section(void *context, const char *title, unsigned line, struct g
 		       title);
 }
 
-static bool on_entry(void *context, const char *key, const char *value, struct gp_error *error)
+static bool on_entry(void *context, const char *key, const char *value, struct gpupod_error *error)
 {
 	struct reader *const reader = context;
 	struct gp_config *const config = reader->config;
@@ -158,7 +158,7 @@ static bool on_entry(void *context, const char *key, const char *value, struct g
 }
 
 bool gp_config_parse(const char *name, const char *text, size_t length, struct gp_config *config,
-		     struct gp_error *error)
+		     struct gpupod_error *error)
 {
 	static const struct gp_ini_handlers handlers = {.section = on_section, .entry = on_entry};
 	struct reader reader = {.config = config};
@@ -175,12 +175,12 @@ bool gp_config_parse(const char *name, const char *text, size_t length, struct g
 	return true;
 }
 
-bool gp_config_add_default_pod(struct gp_config *config, struct gp_error *error)
+bool gp_config_add_default_pod(struct gp_config *config, struct gpupod_error *error)
 {
 	return config->pod_count > 0 || add_pod(config, gp_trimmed(GP_DEFAULT_POD), 0, error);
 }
 
-bool gp_config_load(const char *path, struct gp_config *config, struct gp_error *error)
+bool gp_config_load(const char *path, struct gp_config *config, struct gpupod_error *error)
 {
 	struct gp_text text = {0};
 
@@ -196,7 +196,7 @@ bool gp_config_load(const char *path, struct gp_config *config, struct gp_error 
 }
 
 bool gp_config_set_node_key(struct gp_config *config, const char *key, const char *value,
-			    struct gp_error *error)
+			    struct gpupod_error *error)
 {
 	gp_mask given = 0;
 

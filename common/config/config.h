@@ -103,12 +103,12 @@ struct gp_config {
  * Each fills `config`, for gp_config_free(). On failure it is left as {0}, and the error names
  * the file and line. gp_config_load() then sets errno too: ENOENT means that there is no file.
  */
-bool gp_config_load(const char *path, struct gp_config *config, struct gp_error *error);
+bool gp_config_load(const char *path, struct gp_config *config, struct gpupod_error *error);
 bool gp_config_parse(const char *name, const char *text, size_t length, struct gp_config *config,
-		     struct gp_error *error);
+		     struct gpupod_error *error);
 
 /* Gives a configuration that names no pod the one that the feature GP_DEFAULT_POD makes. */
-bool gp_config_add_default_pod(struct gp_config *config, struct gp_error *error);
+bool gp_config_add_default_pod(struct gp_config *config, struct gpupod_error *error);
 
 /* Adds the path of the file `name` beside slurm.conf. */
 void gp_config_path_of(const char *name, struct gp_text *path);
@@ -124,11 +124,11 @@ void gp_config_default_path(struct gp_text *path);
  * file that conf= names, or else the one beside slurm.conf if there is one, then each key=value.
  */
 bool gp_config_load_for_node(const char *arguments, struct gp_config *config,
-			     struct gp_error *error);
+			     struct gpupod_error *error);
 
 /* Sets one [node] key, over the file's value: for plugstack arguments and command options. */
 bool gp_config_set_node_key(struct gp_config *config, const char *key, const char *value,
-			    struct gp_error *error);
+			    struct gpupod_error *error);
 
 void gp_config_free(struct gp_config *config);
 

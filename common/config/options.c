@@ -29,7 +29,7 @@ const struct gp_option gp_option_table[GP_OPTION_COUNT] = {
 };
 
 bool gp_options_set(struct gp_options *options, enum gp_option_id id, const char *value,
-		    struct gp_error *error)
+		    struct gpupod_error *error)
 {
 	unsigned choice = 0;
 
@@ -61,7 +61,8 @@ bool gp_options_set(struct gp_options *options, enum gp_option_id id, const char
 	return true;
 }
 
-bool gp_options_read(struct gp_options *options, char *const environment[], struct gp_error *error)
+bool gp_options_read(struct gp_options *options, char *const environment[],
+		     struct gpupod_error *error)
 {
 	for (enum gp_option_id id = 0; id < GP_OPTION_COUNT; id++) {
 		const char *const variable = gp_option_table[id].variable;

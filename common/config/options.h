@@ -55,10 +55,11 @@ extern const struct gp_option gp_option_table[GP_OPTION_COUNT];
 
 /* Stores one choice. A flag's value is NULL, or a variable's 1, 0, yes, no, on or off. */
 bool gp_options_set(struct gp_options *options, enum gp_option_id id, const char *value,
-		    struct gp_error *error);
+		    struct gpupod_error *error);
 
 /* Takes each choice not yet given from its variable. An empty variable counts as unset. */
-bool gp_options_read(struct gp_options *options, char *const environment[], struct gp_error *error);
+bool gp_options_read(struct gp_options *options, char *const environment[],
+		     struct gpupod_error *error);
 
 /* Takes each choice not yet given from the site's configuration. */
 void gp_options_default_to(struct gp_options *options, const struct gp_node_config *site);

@@ -26,7 +26,7 @@ void gp_config_default_path(struct gp_text *path)
 	gp_config_path_of(GP_CONFIG_NAME, path);
 }
 
-static bool load_beside_slurm_conf(struct gp_config *config, struct gp_error *error)
+static bool load_beside_slurm_conf(struct gp_config *config, struct gpupod_error *error)
 {
 	struct gp_text path = {0};
 
@@ -44,7 +44,7 @@ static bool names_file(const char *argument)
 }
 
 /* `words` is consumed. */
-static bool load_file(char *words, struct gp_config *config, struct gp_error *error)
+static bool load_file(char *words, struct gp_config *config, struct gpupod_error *error)
 {
 	for (const char *word; (word = strsep(&words, BLANKS));) {
 		if (names_file(word))
@@ -53,7 +53,7 @@ static bool load_file(char *words, struct gp_config *config, struct gp_error *er
 	return load_beside_slurm_conf(config, error);
 }
 
-static bool set_keys(char *words, struct gp_config *config, struct gp_error *error)
+static bool set_keys(char *words, struct gp_config *config, struct gpupod_error *error)
 {
 	for (char *value; (value = strsep(&words, BLANKS));) {
 		if (!*value || names_file(value))
@@ -69,7 +69,7 @@ static bool set_keys(char *words, struct gp_config *config, struct gp_error *err
 }
 
 bool gp_config_load_for_node(const char *arguments, struct gp_config *config,
-			     struct gp_error *error)
+			     struct gpupod_error *error)
 {
 	char *const for_file = strdup(arguments ? arguments : "");
 	char *const for_keys = strdup(arguments ? arguments : "");

@@ -139,7 +139,7 @@ static void read_topics(const struct gp_scope *scope, bool as_user, struct gp_fa
 	}
 }
 
-struct gp_facts *gp_health_read(const struct gp_scope *scope, struct gp_error *error)
+struct gp_facts *gp_health_read(const struct gp_scope *scope, struct gpupod_error *error)
 {
 	const char *cursor = scope->config->node.skip_checks;
 
@@ -167,7 +167,7 @@ void gp_health_read_as_user(const struct gp_scope *scope, struct gp_facts *facts
 }
 
 bool gp_health_judge(const struct gp_scope *scope, const struct gp_facts *facts,
-		     struct gp_findings *findings, struct gp_error *error)
+		     struct gp_findings *findings, struct gpupod_error *error)
 {
 	*findings = (struct gp_findings){.only_told = scope->at_launch};
 	for (size_t i = 0; i < GP_LENGTH(checks); i++) {

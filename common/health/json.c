@@ -6,7 +6,7 @@
 
 #define MAX_BYTES (1 << 20)
 
-struct json_object *gp_json_read(int directory, const char *path, struct gp_error *error)
+struct json_object *gp_json_read(int directory, const char *path, struct gpupod_error *error)
 {
 	struct gp_text text = {0};
 	const bool read = gp_file_read(directory, path, MAX_BYTES, &text, error);

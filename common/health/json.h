@@ -10,7 +10,7 @@
  * Reads a file that holds one object, in which comments are allowed. Returns it, for
  * json_object_put(), or NULL with errno set as by gp_file_read().
  */
-struct json_object *gp_json_read(int directory, const char *path, struct gp_error *error);
+struct json_object *gp_json_read(int directory, const char *path, struct gpupod_error *error);
 
 /* The member of that name and type, or NULL. `object` may be anything, NULL included. */
 struct json_object *gp_json_member(const struct json_object *object, const char *name,

@@ -20,7 +20,7 @@ static bool get_number(const struct json_object *object, const char *name, unsig
 /* Returns the file, for json_object_put(), or NULL. `format` is 0 if it does not say. */
 static struct json_object *load(const struct gp_node *node, unsigned *format)
 {
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 	struct json_object *const file = gp_json_read(node->root.fd, GP_RECORDING_FILE, &ignored);
 
 	*format = 0;
@@ -30,7 +30,7 @@ static struct json_object *load(const struct gp_node *node, unsigned *format)
 	return NULL;
 }
 
-bool gp_recording_is_supported(const struct gp_node *node, struct gp_error *error)
+bool gp_recording_is_supported(const struct gp_node *node, struct gpupod_error *error)
 {
 	unsigned format;
 
@@ -45,7 +45,7 @@ static void replay_gpu(const struct json_object *record, struct gp_nvml_gpu *gpu
 	static const char *const states[] = {GP_FABRIC_WORDS, NULL};
 	const char *const state =
 		json_object_get_string(gp_json_member(record, "fabric", json_type_string));
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 	unsigned index;
 	unsigned links = 0;
 	unsigned links_up = 0;

@@ -12,7 +12,7 @@
  * Fails if the capture is of a later format.
  * One without the file, or with a damaged one, passes.
  */
-bool gp_recording_is_supported(const struct gp_node *node, struct gp_error *error);
+bool gp_recording_is_supported(const struct gp_node *node, struct gpupod_error *error);
 
 /* Each leaves unknown what the file does not hold. */
 void gp_recording_replay_nvml(const struct gp_node *node, struct gp_nvml_facts *nvml);

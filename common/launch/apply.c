@@ -14,7 +14,7 @@ static void say(const struct gp_application *application, const char *line)
 	application->say(application->editor->context, line);
 }
 
-static bool bind_cpus(const struct gp_task *task, struct gp_error *error)
+static bool bind_cpus(const struct gp_task *task, struct gpupod_error *error)
 {
 	return sched_setaffinity(0, sizeof(task->cpus), &task->cpus) == 0 ||
 	       gp_fail(error, "the CPU mask stays as it was: %s", strerror(errno));
@@ -22,7 +22,7 @@ static bool bind_cpus(const struct gp_task *task, struct gp_error *error)
 
 /* A preference, not a binding, so that a full NUMA node spills instead of killing the task. */
 static bool prefer_memory(const struct gp_machine *machine, const struct gp_task *task,
-			  struct gp_error *error)
+			  struct gpupod_error *error)
 {
 	cpu_set_t nodes;
 
@@ -44,7 +44,7 @@ static void bind_task(const struct gp_application *application, struct gp_task *
 {
 	const struct gp_machine *const machine = &application->context->node->machine;
 	const bool hands_off = application->options->bind == GP_BIND_NONE || application->keep_cpus;
-	struct gp_error error;
+	struct gpupod_error error;
 
 	if (!hands_off) {
 		if (bind_cpus(task, &error))
@@ -87,7 +87,7 @@ void gp_apply(const struct gp_application *application, struct gp_task *task, st
 {
 	const struct gp_export_context *const context = application->context;
 	struct gp_text text = {0};
-	struct gp_error error;
+	struct gpupod_error error;
 
 	if (context->node->source == GP_NODE_LIVE)
 		bind_task(application, task, &text);

@@ -51,7 +51,7 @@ void gp_profile_take_script(struct gp_node *node)
 	const struct gp_profile *const profile = &node->profile;
 	struct gp_env_script script = {0};
 	struct gp_text text = {0};
-	struct gp_error error;
+	struct gpupod_error error;
 
 	if (!profile->env_script)
 		return;

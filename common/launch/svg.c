@@ -160,7 +160,7 @@ static struct box draw_socket(struct drawing *drawing, unsigned *domain, struct 
 }
 
 bool gp_svg_print(const struct gp_node *node, const struct gp_task tasks[], unsigned count,
-		  struct gp_error *error)
+		  struct gpupod_error *error)
 {
 	struct drawing drawing = {.node = node, .tasks = tasks, .task_count = count};
 	struct box next = {.x = GAP, .y = TITLE + GAP};

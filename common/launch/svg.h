@@ -6,6 +6,6 @@
 #include "common/plan/plan.h"
 
 bool gp_svg_print(const struct gp_node *node, const struct gp_task tasks[], unsigned count,
-		  struct gp_error *error);
+		  struct gpupod_error *error);
 
 #endif

@@ -81,7 +81,7 @@ static void find_stale(char *const environment[], const struct gp_vars *vars, st
 }
 
 bool gp_export(char *const environment[], const struct gp_vars *vars,
-	       const struct gp_environment_editor *editor, struct gp_error *error)
+	       const struct gp_environment_editor *editor, struct gpupod_error *error)
 {
 	struct gp_vars stale = {0};
 	struct gp_text record = {0};

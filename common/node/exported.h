@@ -22,6 +22,6 @@ struct gp_environment_editor {
  * With no `vars`, it leaves no trace of gpupod.
  */
 bool gp_export(char *const environment[], const struct gp_vars *vars,
-	       const struct gp_environment_editor *editor, struct gp_error *error);
+	       const struct gp_environment_editor *editor, struct gpupod_error *error);
 
 #endif

@@ -10,7 +10,7 @@
 #include "common/topology/netdevs.h"
 #include "common/topology/rails.h"
 
-static bool open_live(struct gp_node *node, struct gp_error *error)
+static bool open_live(struct gp_node *node, struct gpupod_error *error)
 {
 	node->source = GP_NODE_LIVE;
 	return gp_root_open(&node->root, "/", error) &&
@@ -18,7 +18,7 @@ static bool open_live(struct gp_node *node, struct gp_error *error)
 	       gp_ports_read(&node->root, &node->machine, &node->ports, error);
 }
 
-static bool open_capture(struct gp_node *node, const char *folder, struct gp_error *error)
+static bool open_capture(struct gp_node *node, const char *folder, struct gpupod_error *error)
 {
 	struct gp_text xml = {0};
 	bool good = gp_root_open(&node->root, folder, error);
@@ -38,7 +38,7 @@ static bool open_capture(struct gp_node *node, const char *folder, struct gp_err
 }
 
 /* A file that fits this machine corrects its layout. Ports are then read afresh, if it has any. */
-static bool open_xml(struct gp_node *node, const char *path, struct gp_error *error)
+static bool open_xml(struct gp_node *node, const char *path, struct gpupod_error *error)
 {
 	if (!gp_discover_xml(path, &node->machine, &node->ports, error))
 		return false;
@@ -61,7 +61,7 @@ static bool open_xml(struct gp_node *node, const char *path, struct gp_error *er
 	return good;
 }
 
-static bool open_source(struct gp_node *node, const char *topology, struct gp_error *error)
+static bool open_source(struct gp_node *node, const char *topology, struct gpupod_error *error)
 {
 	struct stat status;
 
@@ -72,7 +72,7 @@ static bool open_source(struct gp_node *node, const char *topology, struct gp_er
 	return open_xml(node, topology, error);
 }
 
-static bool read_netdevs(struct gp_node *node, const char *topology, struct gp_error *error)
+static bool read_netdevs(struct gp_node *node, const char *topology, struct gpupod_error *error)
 {
 	if (node->source == GP_NODE_XML)
 		return gp_discover_xml_netdevs(topology, &node->ports, error);
@@ -80,7 +80,7 @@ static bool read_netdevs(struct gp_node *node, const char *topology, struct gp_e
 }
 
 static bool choose_profile(struct gp_node *node, const struct gp_node_config *config,
-			   struct gp_error *error)
+			   struct gpupod_error *error)
 {
 	if (!gp_profile_load(config->profile, config->profile_dir, &node->machine, &node->profile,
 			     error))
@@ -103,7 +103,7 @@ static void find_rails(struct gp_node *node)
 	gp_rails_share(&node->machine, &node->ports);
 }
 
-struct gp_node *gp_node_open(const struct gp_config *config, struct gp_error *error)
+struct gp_node *gp_node_open(const struct gp_config *config, struct gpupod_error *error)
 {
 	struct gp_node *const node = calloc(1, sizeof(*node));
 
@@ -123,7 +123,8 @@ struct gp_node *gp_node_open(const struct gp_config *config, struct gp_error *er
 	return node;
 }
 
-bool gp_node_follow_user(struct gp_node *node, const struct gp_user *user, struct gp_error *error)
+bool gp_node_follow_user(struct gp_node *node, const struct gp_user *user,
+			 struct gpupod_error *error)
 {
 	const char *const path = gp_user_setting(user, "NCCL_TOPO_FILE");
 

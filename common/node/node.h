@@ -30,20 +30,21 @@ struct gp_node {
 	bool rails_isolated;
 	char nccl_topology[PATH_MAX]; /* the file that paired GPUs and NICs; else empty */
 	bool pairs_as_nccl;           /* that is whichever file NCCL will read */
-	struct gp_error warning;      /* about a vendor's file; else empty */
+	struct gpupod_error warning;  /* about a vendor's file; else empty */
 };
 
 /*
  * Discovers the node, or replays `config->node.topology`, and chooses its profile and rails.
  * Returns NULL on failure. `config` must outlive the node.
  */
-struct gp_node *gp_node_open(const struct gp_config *config, struct gp_error *error);
+struct gp_node *gp_node_open(const struct gp_config *config, struct gpupod_error *error);
 
 /*
  * Chooses the rails anew if the user gives NCCL another topology file than the one that paired
  * them. The user chooses that path, so call it only with the user's privileges.
  */
-bool gp_node_follow_user(struct gp_node *node, const struct gp_user *user, struct gp_error *error);
+bool gp_node_follow_user(struct gp_node *node, const struct gp_user *user,
+			 struct gpupod_error *error);
 
 void gp_node_close(struct gp_node *node);
 

@@ -43,7 +43,7 @@ static void warn_of_misfit(struct gp_node *node, const char *path, struct gp_ncc
 }
 
 static bool apply(struct gp_node *node, const char *path, const struct gp_text *xml,
-		  struct gp_error *error)
+		  struct gpupod_error *error)
 {
 	struct gp_nccl_fit fit;
 
@@ -66,7 +66,7 @@ static bool apply(struct gp_node *node, const char *path, const struct gp_text *
 
 /* With a `root`, the path is one on the node, which may be a capture. */
 static bool take(struct gp_node *node, const struct gp_root *root, const char *path,
-		 enum if_missing if_missing, struct gp_error *error)
+		 enum if_missing if_missing, struct gpupod_error *error)
 {
 	struct gp_text xml = {0};
 	bool good = root ? gp_root_read_all(root, path, GP_NCCL_TOPOLOGY_MAX_BYTES, &xml, error)
@@ -84,7 +84,7 @@ static bool take(struct gp_node *node, const struct gp_root *root, const char *p
 	return good;
 }
 
-bool gp_pairing_start(struct gp_node *node, const char *named, struct gp_error *error)
+bool gp_pairing_start(struct gp_node *node, const char *named, struct gpupod_error *error)
 {
 	struct gp_user site;
 
@@ -111,7 +111,7 @@ bool gp_pairing_yields_to(const struct gp_node *node, const char *path)
 	return node->pairs_as_nccl && path && *path && strcmp(path, node->nccl_topology) != 0;
 }
 
-bool gp_pairing_replace(struct gp_node *node, const char *path, struct gp_error *error)
+bool gp_pairing_replace(struct gp_node *node, const char *path, struct gpupod_error *error)
 {
 	struct gp_machine *const machine = &node->machine;
 

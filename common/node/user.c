@@ -16,7 +16,7 @@
 static void read_nccl_conf(int directory, const char *path, struct gp_vars *settings)
 {
 	struct gp_text contents = {0};
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 
 	if (gp_file_read(directory, path, LONGEST_NCCL_CONF, &contents, &ignored)) {
 		char *rest = contents.data;
@@ -69,7 +69,7 @@ static void read_own_files(char *const environment[], struct gp_vars *settings)
 }
 
 bool gp_user_read(struct gp_user *user, char *const environment[], const struct gp_root *root,
-		  struct gp_error *error)
+		  struct gpupod_error *error)
 {
 	*user = (struct gp_user){.environment = environment};
 	if (environment)

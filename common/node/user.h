@@ -16,7 +16,7 @@ struct gp_user {
  * paths, so call it only with the user's privileges; or with no `environment`, for the last alone.
  */
 bool gp_user_read(struct gp_user *user, char *const environment[], const struct gp_root *root,
-		  struct gp_error *error);
+		  struct gpupod_error *error);
 
 /* The user's own value, or NULL. What gpupod exported in an outer step does not count. */
 const char *gp_user_setting(const struct gp_user *user, const char *name);

@@ -20,7 +20,7 @@ void gp_driver_read(const struct gp_node *node, struct gp_driver *driver)
 	driver->gpus = 0;
 	for (unsigned i = 0; i < node->machine.gpu_count; i++) {
 		char information[4096];
-		struct gp_error ignored;
+		struct gpupod_error ignored;
 		uint64_t minor;
 
 		if (!gp_root_read(&node->root, information, sizeof(information),
@@ -55,7 +55,7 @@ static gp_mask openable_gpus(const struct gp_node *node, const struct gp_driver 
 /* One item of CUDA_VISIBLE_DEVICES: a number, or the start of a UUID. Returns 64 for no GPU. */
 static unsigned find_gpu(const struct gp_driver *driver, gp_mask openable, struct gp_span item)
 {
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 	uint64_t number;
 
 	if (gp_parse_number(item, 0, GP_MAX_GPUS, &number, &ignored))
@@ -75,7 +75,8 @@ static void show(struct gp_visible_gpus *visible, unsigned gpu)
 }
 
 bool gp_visible_find(const struct gp_node *node, const struct gp_driver *driver,
-		     const char *selection, struct gp_visible_gpus *visible, struct gp_error *error)
+		     const char *selection, struct gp_visible_gpus *visible,
+		     struct gpupod_error *error)
 {
 	*visible = (struct gp_visible_gpus){
 		.openable = openable_gpus(node, driver),

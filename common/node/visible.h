@@ -25,7 +25,7 @@ void gp_driver_read(const struct gp_node *node, struct gp_driver *driver);
 /* Call it in the process concerned, since its device cgroup decides. `selection` may be NULL. */
 bool gp_visible_find(const struct gp_node *node, const struct gp_driver *driver,
 		     const char *selection, struct gp_visible_gpus *visible,
-		     struct gp_error *error);
+		     struct gpupod_error *error);
 
 /* Adds the CUDA_VISIBLE_DEVICES that shows `own` and, for GP_VISIBLE_FIRST, then `peers`. */
 void gp_visible_describe(const struct gp_visible_gpus *visible, enum gp_visible choice, gp_mask own,

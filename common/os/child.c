@@ -20,7 +20,7 @@
 struct reply {
 	bool finished;
 	bool succeeded;
-	struct gp_error error;
+	struct gpupod_error error;
 	alignas(max_align_t) unsigned char result[];
 };
 
@@ -51,7 +51,7 @@ static _Noreturn void be_child(const struct gp_child_work *work, struct reply *r
 }
 
 static enum gp_child_outcome supervise(const struct gp_child_work *work, struct reply *reply,
-				       struct gp_error *error)
+				       struct gpupod_error *error)
 {
 	int ends[2];
 
@@ -87,7 +87,7 @@ static enum gp_child_outcome supervise(const struct gp_child_work *work, struct 
 }
 
 enum gp_child_outcome gp_child_run(const struct gp_child_work *work, void *result,
-				   struct gp_error *error)
+				   struct gpupod_error *error)
 {
 	const size_t size = sizeof(struct reply) + work->result_size;
 	struct reply *const reply =

@@ -9,7 +9,7 @@
 struct gp_child_work {
 	const char *name; /* for messages, such as "NVML" */
 	/* Fills `result`, which starts zeroed and must hold no pointers. */
-	bool (*run)(const void *input, void *result, struct gp_error *error);
+	bool (*run)(const void *input, void *result, struct gpupod_error *error);
 	const void *input;
 	size_t result_size;
 	unsigned time_limit_ms;
@@ -26,6 +26,6 @@ enum gp_child_outcome {
  * child is stuck in the kernel. The child's standard streams lead nowhere.
  */
 enum gp_child_outcome gp_child_run(const struct gp_child_work *work, void *result,
-				   struct gp_error *error);
+				   struct gpupod_error *error);
 
 #endif

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool gp_library_load(const char *name, const struct gp_symbol symbols[], struct gp_error *error)
+bool gp_library_load(const char *name, const struct gp_symbol symbols[], struct gpupod_error *error)
 {
 	clearenv();
 

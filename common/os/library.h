@@ -14,6 +14,7 @@ struct gp_symbol {
 };
 
 /* Loads a library for good. It clears the environment, so that no variable steers the library. */
-bool gp_library_load(const char *name, const struct gp_symbol symbols[], struct gp_error *error);
+bool gp_library_load(const char *name, const struct gp_symbol symbols[],
+		     struct gpupod_error *error);
 
 #endif

@@ -49,7 +49,7 @@ static int open_path(const struct gp_root *root, const struct path *path)
 	return openat(root->fd, path->text, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
-bool gp_root_open(struct gp_root *root, const char *path, struct gp_error *error)
+bool gp_root_open(struct gp_root *root, const char *path, struct gpupod_error *error)
 {
 	root->fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return root->fd >= 0 || gp_fail(error, "%s: %s", path, strerror(errno));
@@ -91,7 +91,7 @@ bool gp_root_read(const struct gp_root *root, char *buffer, size_t size, const c
 }
 
 bool gp_root_read_all(const struct gp_root *root, const char *path, size_t limit,
-		      struct gp_text *contents, struct gp_error *error)
+		      struct gp_text *contents, struct gpupod_error *error)
 {
 	if (root->fd < 0)
 		return gp_fail(error, "%s: %s", path, strerror(ENOENT)) || fail_with(ENOENT);

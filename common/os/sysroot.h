@@ -19,7 +19,7 @@ struct gp_root {
 };
 
 /* `path` is "/" for the running system. */
-bool gp_root_open(struct gp_root *root, const char *path, struct gp_error *error);
+bool gp_root_open(struct gp_root *root, const char *path, struct gpupod_error *error);
 void gp_root_close(struct gp_root *root);
 
 /* Opens a file for reading, without blocking. Returns its descriptor, or -1. */
@@ -31,7 +31,7 @@ bool gp_root_read(const struct gp_root *root, char *buffer, size_t size, const c
 
 /* As gp_file_read(), for a path as the node itself would write it, such as "/etc/nccl.conf". */
 bool gp_root_read_all(const struct gp_root *root, const char *path, size_t limit,
-		      struct gp_text *contents, struct gp_error *error);
+		      struct gp_text *contents, struct gpupod_error *error);
 
 /* Reads the target of a symbolic link. */
 bool gp_root_link(const struct gp_root *root, char *buffer, size_t size, const char *format, ...)

@@ -257,7 +257,7 @@ static void take_everything(const struct allocation *allocation, struct share *s
 }
 
 bool gp_plan_cores(const struct gp_machine *machine, const struct gp_step *step,
-		   struct gp_task tasks[], struct gp_error *error)
+		   struct gp_task tasks[], struct gpupod_error *error)
 {
 	const size_t count = step->task_count;
 	const bool keep_everything = count == 1 || step->bind == GP_BIND_NONE;

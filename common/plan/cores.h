@@ -6,6 +6,6 @@
 
 /* Gives CPUs to tasks that have their GPUs and no CPU yet. */
 bool gp_plan_cores(const struct gp_machine *machine, const struct gp_step *step,
-		   struct gp_task tasks[], struct gp_error *error);
+		   struct gp_task tasks[], struct gpupod_error *error);
 
 #endif

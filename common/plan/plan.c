@@ -79,7 +79,7 @@ static void assign_gpus(const struct gp_machine *machine, const struct gp_step *
 }
 
 static bool check_step(const struct gp_machine *machine, const struct gp_step *step,
-		       struct gp_error *error)
+		       struct gpupod_error *error)
 {
 	const gp_mask absent = step->gpus & ~gp_mask_below(machine->gpu_count);
 
@@ -106,7 +106,7 @@ unsigned gp_map_rank(enum gp_map map, unsigned rank, unsigned ranks, unsigned gp
 }
 
 bool gp_plan(const struct gp_machine *machine, const struct gp_step *step, struct gp_task tasks[],
-	     struct gp_error *error)
+	     struct gpupod_error *error)
 {
 	if (!check_step(machine, step, error))
 		return false;

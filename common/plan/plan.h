@@ -27,7 +27,7 @@ struct gp_task {
 
 /* Fills `tasks`, which has room for step->task_count. docs/placement.md gives the rules. */
 bool gp_plan(const struct gp_machine *machine, const struct gp_step *step, struct gp_task tasks[],
-	     struct gp_error *error);
+	     struct gpupod_error *error);
 
 /* Which of `gpus` GPUs a program gives to `rank`, when it has at least as many ranks. */
 unsigned gp_map_rank(enum gp_map map, unsigned rank, unsigned ranks, unsigned gpus);

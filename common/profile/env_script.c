@@ -246,7 +246,7 @@ static const char *read_words(struct parser *parser)
 }
 
 bool gp_env_script_read(struct gp_env_script *script, const char *name, const char *text,
-			size_t length, struct gp_error *error)
+			size_t length, struct gpupod_error *error)
 {
 	struct parser parser = {.script = script, .at = text};
 	const char *cause = read_words(&parser);

@@ -23,7 +23,7 @@ struct gp_env_script {
  * variables, naming `name` and the line.
  */
 bool gp_env_script_read(struct gp_env_script *script, const char *name, const char *text,
-			size_t length, struct gp_error *error);
+			size_t length, struct gpupod_error *error);
 
 void gp_env_script_free(struct gp_env_script *script);
 

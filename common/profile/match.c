@@ -19,7 +19,7 @@ const struct gp_setting gp_match_settings[] = {
 	{0},
 };
 
-static bool check_text(const char *key, const char *pattern, struct gp_error *error)
+static bool check_text(const char *key, const char *pattern, struct gpupod_error *error)
 {
 	for (const char *at = pattern; at && *at; at++) {
 		if (*at == '"' || *at == '\'')
@@ -33,7 +33,7 @@ static bool check_text(const char *key, const char *pattern, struct gp_error *er
 
 /* Each item is as long as the example, or holds a wildcard. */
 static bool check_list(const char *key, const char *patterns, const char *form, const char *example,
-		       struct gp_error *error)
+		       struct gpupod_error *error)
 {
 	struct gp_span item;
 
@@ -45,7 +45,7 @@ static bool check_list(const char *key, const char *patterns, const char *form, 
 	return true;
 }
 
-bool gp_match_check(const struct gp_match *match, struct gp_error *error)
+bool gp_match_check(const struct gp_match *match, struct gpupod_error *error)
 {
 	return check_text("sys_vendor", match->sys_vendor, error) &&
 	       check_text("product_name", match->product_name, error) &&

@@ -21,7 +21,7 @@ struct gp_match {
 extern const struct gp_setting gp_match_settings[];
 
 /* Fails on a pattern that no machine could fit, which would otherwise be passed over in silence. */
-bool gp_match_check(const struct gp_match *match, struct gp_error *error);
+bool gp_match_check(const struct gp_match *match, struct gpupod_error *error);
 
 /* Whether every condition holds. An id or address without a count asks for at least one device. */
 bool gp_match_holds(const struct gp_match *match, const struct gp_machine *machine);

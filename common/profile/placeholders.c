@@ -24,7 +24,7 @@ static bool read_placeholder(const char *start, struct placeholder *found)
 					    "job_id"};
 	const struct gp_span name = {start + 2, strcspn(start + 2, "}")};
 	const size_t stem = strlen("rail");
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 
 	if (name.start[name.length] != '}')
 		return false;
@@ -38,7 +38,7 @@ static bool read_placeholder(const char *start, struct placeholder *found)
 			       GP_MAX_PORTS, &found->rail, &ignored);
 }
 
-bool gp_placeholders_check(const char *pattern, struct gp_error *error)
+bool gp_placeholders_check(const char *pattern, struct gpupod_error *error)
 {
 	struct placeholder found;
 

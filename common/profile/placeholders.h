@@ -13,7 +13,7 @@ struct gp_placeholders {
 };
 
 /* Fails, naming it, on a placeholder that is unknown or not closed. */
-bool gp_placeholders_check(const char *pattern, struct gp_error *error);
+bool gp_placeholders_check(const char *pattern, struct gpupod_error *error);
 
 /* Adds `pattern` with its placeholders filled in. Returns false if one has no value here. */
 bool gp_placeholders_fill(const char *pattern, const struct gp_placeholders *values,

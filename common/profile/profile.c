@@ -26,7 +26,7 @@ struct library {
 	const struct gp_machine *machine;
 };
 
-static bool list_folder(struct folder *folder, struct gp_error *error)
+static bool list_folder(struct folder *folder, struct gpupod_error *error)
 {
 	struct gp_root opened;
 
@@ -62,7 +62,7 @@ static const char *find_file(const struct folder *folder, struct gp_span name)
 }
 
 static bool read_file(struct gp_profile_reader *reader, const struct folder *folder,
-		      const char *file, struct gp_error *error)
+		      const char *file, struct gpupod_error *error)
 {
 	struct gp_text contents = {0};
 	char path[PATH_MAX];
@@ -82,7 +82,7 @@ static bool read_file(struct gp_profile_reader *reader, const struct folder *fol
 
 /* The installed file, then the site's over it. With neither, the result is the generic profile. */
 static bool read_profile(const struct library *library, struct gp_span name,
-			 struct gp_profile *profile, bool *detected, struct gp_error *error)
+			 struct gp_profile *profile, bool *detected, struct gpupod_error *error)
 {
 	struct gp_profile_reader reader = {.machine = library->machine,
 					   .profile = GP_GENERIC_PROFILE};
@@ -102,7 +102,7 @@ static bool read_profile(const struct library *library, struct gp_span name,
 
 /* The site's own profiles are tried first, so that one can claim a machine that ours also fits. */
 static bool detect(const struct library *library, struct gp_profile *profile,
-		   struct gp_error *error)
+		   struct gpupod_error *error)
 {
 	const struct folder *const folders[] = {&library->site, &library->installed};
 	bool detected;
@@ -134,7 +134,7 @@ static void add_names(const struct folder *folder, struct gp_text *names)
 }
 
 static bool load_named(const struct library *library, const char *name, struct gp_profile *profile,
-		       struct gp_error *error)
+		       struct gpupod_error *error)
 {
 	const struct gp_span wanted = gp_trimmed(name);
 	struct gp_text names = {0};
@@ -153,7 +153,7 @@ static bool load_named(const struct library *library, const char *name, struct g
 }
 
 bool gp_profile_load(const char *name, const char *site_folder, const struct gp_machine *machine,
-		     struct gp_profile *profile, struct gp_error *error)
+		     struct gp_profile *profile, struct gpupod_error *error)
 {
 	struct library library = {
 		.installed = {.path = GP_PROFILE_DIR, .origin = GP_FROM_PROFILE},

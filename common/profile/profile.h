@@ -47,7 +47,7 @@ struct gp_profile {
  * same name. A missing folder is no error. On failure `profile` is the generic one.
  */
 bool gp_profile_load(const char *name, const char *site_folder, const struct gp_machine *machine,
-		     struct gp_profile *profile, struct gp_error *error);
+		     struct gp_profile *profile, struct gpupod_error *error);
 
 /* Bit i stands for priority i, on which PFC must be on. 0 if the profile does not say. */
 unsigned gp_profile_pfc_mask(const struct gp_profile *profile);

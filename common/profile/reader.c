@@ -52,7 +52,7 @@ struct parser {
 	struct gp_profile scratch; /* takes its variables, and another shape's keys */
 };
 
-static bool read_priorities(const char *list, unsigned *mask, struct gp_error *error)
+static bool read_priorities(const char *list, unsigned *mask, struct gpupod_error *error)
 {
 	struct gp_span item;
 	uint64_t priority;
@@ -68,7 +68,7 @@ static bool read_priorities(const char *list, unsigned *mask, struct gp_error *e
 
 unsigned gp_profile_pfc_mask(const struct gp_profile *profile)
 {
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 	unsigned mask;
 
 	return read_priorities(profile->pfc_priorities, &mask, &ignored) ? mask : 0;
@@ -107,7 +107,7 @@ static void close_section(struct parser *parser)
 	parser->given = 0;
 }
 
-static bool find_shape(struct parser *parser, struct gp_span name, struct gp_error *error)
+static bool find_shape(struct parser *parser, struct gp_span name, struct gpupod_error *error)
 {
 	struct gp_profile_reader *const reader = parser->reader;
 	unsigned index = 0;
@@ -128,7 +128,8 @@ static bool find_shape(struct parser *parser, struct gp_span name, struct gp_err
 	return true;
 }
 
-static bool open_section(void *context, const char *title, unsigned line, struct gp_error *error)
+static bool open_section(void *context, const char *title, unsigned line,
+			 struct gpupod_error *error)
 {
 	static const char *const kinds[] = {"profile", "match", "env"};
 	struct parser *const parser = context;
@@ -155,13 +156,13 @@ static bool open_section(void *context, const char *title, unsigned line, struct
 		       title);
 }
 
-static bool check_path(const char *key, const char *path, struct gp_error *error)
+static bool check_path(const char *key, const char *path, struct gpupod_error *error)
 {
 	return !path || *path == '/' || gp_fail(error, "%s: the path must begin with /", key);
 }
 
 /* Values that the table's types cannot judge. */
-static bool check_profile(const struct gp_profile *profile, struct gp_error *error)
+static bool check_profile(const struct gp_profile *profile, struct gpupod_error *error)
 {
 	unsigned mask;
 
@@ -171,7 +172,8 @@ static bool check_profile(const struct gp_profile *profile, struct gp_error *err
 	       check_path("env_script", profile->env_script, error);
 }
 
-static bool read_entry(void *context, const char *key, const char *value, struct gp_error *error)
+static bool read_entry(void *context, const char *key, const char *value,
+		       struct gpupod_error *error)
 {
 	struct parser *const parser = context;
 	struct gp_profile *const target =
@@ -193,7 +195,7 @@ static bool read_entry(void *context, const char *key, const char *value, struct
 }
 
 bool gp_profile_read(struct gp_profile_reader *reader, const char *name, const char *text,
-		     size_t length, enum gp_origin origin, struct gp_error *error)
+		     size_t length, enum gp_origin origin, struct gpupod_error *error)
 {
 	static const struct gp_ini_handlers handlers = {open_section, read_entry};
 	struct parser parser = {.reader = reader, .origin = origin};

@@ -24,6 +24,6 @@ struct gp_profile_reader {
  * are checked too, so a mistake shows on any machine. The error names `name` and the line.
  */
 bool gp_profile_read(struct gp_profile_reader *reader, const char *name, const char *text,
-		     size_t length, enum gp_origin origin, struct gp_error *error);
+		     size_t length, enum gp_origin origin, struct gpupod_error *error);
 
 #endif

@@ -55,7 +55,7 @@ static bool export_xml(hwloc_topology_t topology, int fd)
 }
 
 /* Runs in the child, whose end frees everything. */
-static bool run_hwloc(const void *input, void *result, struct gp_error *error)
+static bool run_hwloc(const void *input, void *result, struct gpupod_error *error)
 {
 	const struct source *const source = input;
 	struct layout *const layout = result;
@@ -98,7 +98,7 @@ static bool run_hwloc(const void *input, void *result, struct gp_error *error)
 }
 
 static bool discover(const struct source *source, struct gp_machine *machine,
-		     struct gp_ports *ports, struct gp_error *error)
+		     struct gp_ports *ports, struct gpupod_error *error)
 {
 	struct layout *const layout = malloc(sizeof(*layout));
 	struct gp_text name = {0};
@@ -143,7 +143,7 @@ static uint64_t hardware_key(const struct gp_root *root)
 }
 
 bool gp_discover_live(const struct gp_root *root, struct gp_machine *machine,
-		      struct gp_error *error)
+		      struct gpupod_error *error)
 {
 	const struct gp_cache_entry entry = {
 		.name = "machine",
@@ -162,25 +162,25 @@ bool gp_discover_live(const struct gp_root *root, struct gp_machine *machine,
 	return true;
 }
 
-bool gp_discover_tree(const char *folder, struct gp_machine *machine, struct gp_error *error)
+bool gp_discover_tree(const char *folder, struct gp_machine *machine, struct gpupod_error *error)
 {
 	return discover(&(struct source){.folder = folder}, machine, NULL, error);
 }
 
 bool gp_discover_xml(const char *path, struct gp_machine *machine, struct gp_ports *ports,
-		     struct gp_error *error)
+		     struct gpupod_error *error)
 {
 	return discover(&(struct source){.xml_path = path}, machine, ports, error);
 }
 
-bool gp_discover_xml_netdevs(const char *path, struct gp_ports *ports, struct gp_error *error)
+bool gp_discover_xml_netdevs(const char *path, struct gp_ports *ports, struct gpupod_error *error)
 {
 	return discover(&(struct source){.xml_path = path, .netdevs_as_ports = true}, NULL, ports,
 			error);
 }
 
 bool gp_discover_export(const char *folder, const char *xml_path, struct gp_text *xml,
-			struct gp_error *error)
+			struct gpupod_error *error)
 {
 	const int fd = memfd_create("layout", MFD_CLOEXEC);
 	struct source source = {.folder = folder, .xml_path = xml_path, .export_fd = &fd};

@@ -8,14 +8,15 @@
 #include "common/topology/ports.h"
 
 /* Each fills in part of a zeroed machine. The devices are placed among the cores, so go second. */
-bool gp_hwloc_cores(hwloc_topology_t topology, struct gp_machine *machine, struct gp_error *error);
+bool gp_hwloc_cores(hwloc_topology_t topology, struct gp_machine *machine,
+		    struct gpupod_error *error);
 bool gp_hwloc_devices(hwloc_topology_t topology, struct gp_machine *machine,
-		      struct gp_error *error);
+		      struct gpupod_error *error);
 
 /* The ports as they were when the topology was made. hwloc does not record their rates. */
 bool gp_hwloc_ports(hwloc_topology_t topology, const struct gp_machine *machine,
-		    struct gp_ports *ports, struct gp_error *error);
+		    struct gp_ports *ports, struct gpupod_error *error);
 bool gp_hwloc_netdevs(hwloc_topology_t topology, const struct gp_machine *machine,
-		      struct gp_ports *ports, struct gp_error *error);
+		      struct gp_ports *ports, struct gpupod_error *error);
 
 #endif

@@ -34,7 +34,7 @@ static unsigned socket_of(hwloc_topology_t topology, unsigned cpu)
 }
 
 static bool find_domain(hwloc_topology_t topology, struct gp_machine *machine, struct gp_core *core,
-			struct gp_error *error)
+			struct gpupod_error *error)
 {
 	hwloc_obj_t numa = numa_node_of(topology, core->cpus[0]);
 	const unsigned socket = socket_of(topology, core->cpus[0]);
@@ -58,7 +58,7 @@ static bool find_domain(hwloc_topology_t topology, struct gp_machine *machine, s
 
 /* Moves the CPUs from `first` to `last` that are in both `of_core` and `left` to a new core. */
 static bool add_core(struct gp_machine *machine, hwloc_const_cpuset_t of_core, int first, int last,
-		     hwloc_cpuset_t left, struct gp_error *error)
+		     hwloc_cpuset_t left, struct gpupod_error *error)
 {
 	struct gp_core core = {0};
 
@@ -77,7 +77,7 @@ static bool add_core(struct gp_machine *machine, hwloc_const_cpuset_t of_core, i
 }
 
 static bool add_cores(hwloc_topology_t topology, struct gp_machine *machine, hwloc_cpuset_t left,
-		      struct gp_error *error)
+		      struct gpupod_error *error)
 {
 	hwloc_obj_t core = NULL;
 
@@ -124,7 +124,8 @@ static void add_distances(hwloc_topology_t topology, struct gp_machine *machine)
 	hwloc_distances_release(topology, matrix);
 }
 
-bool gp_hwloc_cores(hwloc_topology_t topology, struct gp_machine *machine, struct gp_error *error)
+bool gp_hwloc_cores(hwloc_topology_t topology, struct gp_machine *machine,
+		    struct gpupod_error *error)
 {
 	hwloc_cpuset_t left = hwloc_bitmap_dup(hwloc_topology_get_topology_cpuset(topology));
 	bool good = left ? add_cores(topology, machine, left, error) : gp_fail_memory(error);

@@ -145,7 +145,8 @@ static void copy_info(hwloc_obj_t object, const char *name, char *target, size_t
 	gp_make_printable(target);
 }
 
-bool gp_hwloc_devices(hwloc_topology_t topology, struct gp_machine *machine, struct gp_error *error)
+bool gp_hwloc_devices(hwloc_topology_t topology, struct gp_machine *machine,
+		      struct gpupod_error *error)
 {
 	hwloc_obj_t root = hwloc_get_root_obj(topology);
 	struct gp_dmi *const dmi = &machine->dmi;
@@ -194,7 +195,7 @@ static enum gp_link_layer guess_link_layer(const struct gp_pci_device *pci, cons
 }
 
 static bool add_ports(hwloc_obj_t device, const struct gp_machine *machine, struct gp_ports *ports,
-		      struct gp_error *error)
+		      struct gpupod_error *error)
 {
 	struct gp_port port = {0};
 
@@ -220,7 +221,7 @@ static bool add_ports(hwloc_obj_t device, const struct gp_machine *machine, stru
 }
 
 bool gp_hwloc_ports(hwloc_topology_t topology, const struct gp_machine *machine,
-		    struct gp_ports *ports, struct gp_error *error)
+		    struct gp_ports *ports, struct gpupod_error *error)
 {
 	for (hwloc_obj_t device = NULL; (device = hwloc_get_next_osdev(topology, device));) {
 		if (device->attr->osdev.type == HWLOC_OBJ_OSDEV_OPENFABRICS && device->name &&
@@ -231,7 +232,7 @@ bool gp_hwloc_ports(hwloc_topology_t topology, const struct gp_machine *machine,
 }
 
 bool gp_hwloc_netdevs(hwloc_topology_t topology, const struct gp_machine *machine,
-		      struct gp_ports *ports, struct gp_error *error)
+		      struct gp_ports *ports, struct gpupod_error *error)
 {
 	for (hwloc_obj_t device = NULL; (device = hwloc_get_next_osdev(topology, device));) {
 		if (device->attr->osdev.type != HWLOC_OBJ_OSDEV_NETWORK || !device->name ||

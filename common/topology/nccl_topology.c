@@ -10,7 +10,7 @@
 struct parser {
 	XML_Parser xml;
 	const struct gp_machine *machine;
-	struct gp_error *error;
+	struct gpupod_error *error;
 	bool refused;
 
 	unsigned depth;
@@ -34,7 +34,7 @@ static const char *attribute(const char **attributes, const char *name)
 }
 
 /* A mask as sysfs writes it. NCCL pays no heed to where the commas stand. */
-static bool read_affinity(const char *text, cpu_set_t *cpus, struct gp_error *error)
+static bool read_affinity(const char *text, cpu_set_t *cpus, struct gpupod_error *error)
 {
 	static const char digits[] = "0123456789abcdef";
 	size_t first_cpu = 0;
@@ -165,7 +165,7 @@ static bool parse(struct parser *parser, const char *name, const char *text, int
 
 bool gp_nccl_topology_apply(const char *name, const char *text, size_t length,
 			    struct gp_machine *machine, struct gp_nccl_fit *fit,
-			    struct gp_error *error)
+			    struct gpupod_error *error)
 {
 	struct parser parser = {.machine = machine, .error = error, .tree = FIRST_TREE};
 

@@ -19,6 +19,6 @@ struct gp_nccl_fit {
  */
 bool gp_nccl_topology_apply(const char *name, const char *text, size_t length,
 			    struct gp_machine *machine, struct gp_nccl_fit *fit,
-			    struct gp_error *error);
+			    struct gpupod_error *error);
 
 #endif

@@ -3,7 +3,7 @@
 #include <string.h>
 
 bool gp_netdevs_add(struct gp_ports *ports, const char *name, const struct gp_pci_device *nic,
-		    enum gp_port_state state, unsigned rate_gbps, struct gp_error *error)
+		    enum gp_port_state state, unsigned rate_gbps, struct gpupod_error *error)
 {
 	struct gp_port port = {
 		.link_layer = GP_LINK_TCP, .state = state, .rate_gbps = rate_gbps, .pci = *nic};
@@ -30,7 +30,7 @@ static enum gp_port_state read_state(const struct gp_root *root, const char *nam
 
 static unsigned read_rate(const struct gp_root *root, const char *name)
 {
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 	uint64_t mbps;
 	char text[32];
 
@@ -41,7 +41,7 @@ static unsigned read_rate(const struct gp_root *root, const char *name)
 }
 
 bool gp_netdevs_read(const struct gp_root *root, const struct gp_machine *machine,
-		     struct gp_ports *ports, struct gp_error *error)
+		     struct gp_ports *ports, struct gpupod_error *error)
 {
 	bool good = true;
 

@@ -131,7 +131,7 @@ static void read_port(const struct gp_root *root, const struct gp_machine *machi
 }
 
 static bool read_device(const struct gp_root *root, const struct gp_machine *machine,
-			const char *name, struct gp_ports *ports, struct gp_error *error)
+			const char *name, struct gp_ports *ports, struct gpupod_error *error)
 {
 	struct gp_listing numbers;
 	bool good = true;
@@ -154,7 +154,7 @@ static bool read_device(const struct gp_root *root, const struct gp_machine *mac
 }
 
 bool gp_ports_read(const struct gp_root *root, const struct gp_machine *machine,
-		   struct gp_ports *ports, struct gp_error *error)
+		   struct gp_ports *ports, struct gpupod_error *error)
 {
 	struct gp_listing devices;
 	bool good = true;
@@ -176,7 +176,7 @@ static bool comes_before(const struct gp_port *a, const struct gp_port *b)
 	return order ? order < 0 : a->number < b->number;
 }
 
-bool gp_ports_add(struct gp_ports *ports, const struct gp_port *port, struct gp_error *error)
+bool gp_ports_add(struct gp_ports *ports, const struct gp_port *port, struct gpupod_error *error)
 {
 	if (ports->count == GP_MAX_PORTS)
 		return gp_fail(error, "more than the limit of %d RDMA ports", GP_MAX_PORTS);

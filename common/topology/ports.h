@@ -53,10 +53,10 @@ struct gp_ports {
 
 /* Reads the ports from sysfs. A node without any is no error. */
 bool gp_ports_read(const struct gp_root *root, const struct gp_machine *machine,
-		   struct gp_ports *ports, struct gp_error *error);
+		   struct gp_ports *ports, struct gpupod_error *error);
 
 /* Adds a port in its place in the order. */
-bool gp_ports_add(struct gp_ports *ports, const struct gp_port *port, struct gp_error *error);
+bool gp_ports_add(struct gp_ports *ports, const struct gp_port *port, struct gpupod_error *error);
 
 /* Whether `name` is the port's device, device:number, netdev or PCI address. */
 bool gp_port_is_named(const struct gp_port *port, struct gp_span name);

@@ -147,7 +147,7 @@ static bool time_plan(const char *path, double *seconds)
 	const struct gp_rail_rules rules = {.link_layer = GP_LINK_UNKNOWN,
 					    .farthest = GP_NEAR_ANYWHERE};
 	struct gp_task tasks[TASKS];
-	struct gp_error error;
+	struct gpupod_error error;
 	bool good = gp_discover_xml(path, &machine, &ports, &error);
 	struct gp_step step = {.task_count = TASKS, .gpus = gp_mask_below(machine.gpu_count)};
 

@@ -8,7 +8,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct gp_config config;
-	struct gp_error error;
+	struct gpupod_error error;
 
 	if (!gp_config_parse("file", (const char *)data, size, &config, &error)) {
 		assert(strncmp(error.message, "file:", 5) == 0 && !strchr(error.message, '\n'));

@@ -6,7 +6,7 @@
 int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {
 	struct gp_env_script script = {0};
-	struct gp_error error;
+	struct gpupod_error error;
 	char text[size + 1];
 
 	memcpy(text, data, size);

@@ -21,7 +21,7 @@ static void read_lists(const struct gp_node *node, const char *text)
 	static const struct gp_driver driver = {.gpus = 3, .uuids = {"GPU-a0", "GPU-b1"}};
 	struct gp_visible_gpus visible;
 	struct gp_text written = {0};
-	struct gp_error error;
+	struct gpupod_error error;
 	gp_pci_address address;
 	gp_pci_address again;
 	cpu_set_t cpus;
@@ -47,7 +47,7 @@ static void export_over(const struct gp_node *node, const char *text)
 	const struct gp_user user = {.environment = environment};
 	const struct gp_export_context context = {node, &(struct gp_vars){0}, &user, 2};
 	struct gp_vars vars = {0};
-	struct gp_error error;
+	struct gpupod_error error;
 
 	for (size_t i = 0; i < GP_LENGTH(names); i++) {
 		struct gp_text variable = {0};

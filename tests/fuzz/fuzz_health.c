@@ -85,7 +85,7 @@ static void remove_tree(void)
 
 static void make_tree(void)
 {
-	struct gp_error error;
+	struct gpupod_error error;
 	const bool made = mkdtemp(folder) && gp_root_open(&node.root, folder, &error);
 
 	assert(made);
@@ -109,7 +109,7 @@ static void run_checks(char *variable)
 	const struct gp_user user = {.environment = environment};
 	struct gp_scope scope = gp_scope_whole_node(&config, &node, &user);
 	struct gp_findings findings;
-	struct gp_error error;
+	struct gpupod_error error;
 	uint16_t offset;
 
 	scope.at_launch = variable != NULL;

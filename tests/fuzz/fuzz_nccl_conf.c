@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {
 	const int file = memfd_create("nccl.conf", 0);
 	const struct gp_root nowhere = {-1};
-	struct gp_error error;
+	struct gpupod_error error;
 	struct gp_user user;
 	char setting[64];
 	char *const environment[] = {setting, NULL};

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 		.nic_count = 1,
 	};
 	struct gp_nccl_fit fit;
-	struct gp_error error;
+	struct gpupod_error error;
 
 	machine.gpus[0].pci =
 		(struct gp_pci_device){.address = gp_pci_pack(1, 0, 0, 0), .domains = 1};

@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 	const struct gp_placeholders values = {.ports = &ports, .job_id = "1"};
 	struct gp_profile_reader reader = {.machine = &machine, .profile = GP_GENERIC_PROFILE};
 	struct gp_text filled = {0};
-	struct gp_error error;
+	struct gpupod_error error;
 
 	if (!gp_profile_read(&reader, "file", data, size, GP_FROM_SITE, &error))
 		assert(strncmp(error.message, "file:", 5) == 0);

@@ -65,7 +65,7 @@ struct gp_port *build_port(const struct gp_machine *machine, struct gp_ports *po
 
 cpu_set_t cpu_list(const char *list)
 {
-	struct gp_error error;
+	struct gpupod_error error;
 	cpu_set_t cpus;
 
 	assert_true(gp_cpulist_parse(list, &cpus, &error));

@@ -14,7 +14,7 @@ enum conduct {
 	HANG,
 };
 
-static bool behave(const void *input, void *result, struct gp_error *error)
+static bool behave(const void *input, void *result, struct gpupod_error *error)
 {
 	const enum conduct conduct = *(const enum conduct *)input;
 
@@ -44,7 +44,7 @@ static void every_end_of_a_child_is_reported_and_reaped(void **state)
 	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
 		const struct gp_child_work work = {"the work", behave, &cases[i].conduct,
 						   sizeof(int), cases[i].time_limit_ms};
-		struct gp_error error = {""};
+		struct gpupod_error error = {""};
 		int result = 0;
 
 		assert_int_equal(gp_child_run(&work, &result, &error), cases[i].outcome);

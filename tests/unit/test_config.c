@@ -15,7 +15,7 @@
 static struct gp_config parsed(const char *text)
 {
 	struct gp_config config;
-	struct gp_error error;
+	struct gpupod_error error;
 
 	if (!gp_config_parse("f", text, strlen(text), &config, &error))
 		fail_msg("%s", error.message);
@@ -25,7 +25,7 @@ static struct gp_config parsed(const char *text)
 static void assert_refused(const char *text, size_t length, const char *message)
 {
 	struct gp_config config;
-	struct gp_error error;
+	struct gpupod_error error;
 
 	assert_false(gp_config_parse("f", text, length, &config, &error));
 	assert_contains(error.message, message);
@@ -170,7 +170,7 @@ static void input_past_a_limit_is_refused(void **state)
 static void only_a_missing_file_gives_enoent(void **state)
 {
 	struct gp_config config;
-	struct gp_error error;
+	struct gpupod_error error;
 
 	(void)state;
 	assert_false(gp_config_load("/nonexistent/gpupod.conf", &config, &error));

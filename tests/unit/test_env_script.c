@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "common/profile/env_script.h"
 
-static struct gp_error error;
+static struct gpupod_error error;
 
 /* What the script does to X: its value, or one of three words in brackets. */
 static bool read_x(const char *text, size_t length, char result[64])

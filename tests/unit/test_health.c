@@ -91,7 +91,7 @@ static void nothing_read_is_never_ok(void **state)
 	static const char passed_from_the_node[] = "nic-count,rdma-port,rdma-rate";
 	static const struct gp_facts nothing;
 	const struct gp_config config = {.node.topology = FIXTURES_DIR "/hgx-a100-roce"};
-	struct gp_error error;
+	struct gpupod_error error;
 	struct gp_node *const node = gp_node_open(&config, &error);
 	struct gp_findings findings;
 
@@ -123,7 +123,7 @@ static void every_reader_runs_under_the_sanitizers(void **state)
 					    "NCCL_SOCKET_IFNAME=nosuch", NULL};
 	const struct gp_config config = {.node.topology = FIXTURES_DIR "/hgx-a100-roce"};
 	const struct gp_user user = {.environment = environment};
-	struct gp_error error;
+	struct gpupod_error error;
 	struct gp_node *const node = gp_node_open(&config, &error);
 	struct gp_findings findings;
 

@@ -12,7 +12,7 @@
 #include "common/node/exported.h"
 #include "tests/unit/fallible.h"
 
-typedef bool attempt(struct gp_text *result, struct gp_error *error);
+typedef bool attempt(struct gp_text *result, struct gpupod_error *error);
 
 static const char *arguments;
 static struct gp_config config;
@@ -29,7 +29,7 @@ static bool record(void *result, const char *name, const char *value)
 	return true;
 }
 
-static bool open_node(struct gp_text *result, struct gp_error *error)
+static bool open_node(struct gp_text *result, struct gpupod_error *error)
 {
 	gp_node_close(node);
 	gp_config_free(&config);
@@ -43,7 +43,7 @@ static bool open_node(struct gp_text *result, struct gp_error *error)
 	return node;
 }
 
-static bool place_task(struct gp_text *result, struct gp_error *error)
+static bool place_task(struct gp_text *result, struct gpupod_error *error)
 {
 	char *const environment[] = {"GPUPOD_EXPORTED=A=0", "A=", "NCCL_DEBUG=INFO", NULL};
 	struct gp_step step = {.task_count = 8, .gpus = 0xff};
@@ -71,7 +71,7 @@ static bool place_task(struct gp_text *result, struct gp_error *error)
  * A check that loses its memory may say "unknown",
  * so only the absence of a crash or leak counts.
  */
-static bool check_node(struct gp_text *result, struct gp_error *error)
+static bool check_node(struct gp_text *result, struct gpupod_error *error)
 {
 	const struct gp_scope scope = gp_scope_whole_node(&config, node, NULL);
 	struct gp_facts *const facts = gp_health_read(&scope, error);
@@ -86,7 +86,7 @@ static bool check_node(struct gp_text *result, struct gp_error *error)
 static void fail_each_allocation(attempt *run)
 {
 	struct gp_text usual = {0};
-	struct gp_error error;
+	struct gpupod_error error;
 	unsigned failures = 0;
 
 	countdown = 0;

@@ -9,7 +9,7 @@ static struct gp_task tasks[GP_MAX_TASKS];
 
 static void load(const char *path)
 {
-	struct gp_error error;
+	struct gpupod_error error;
 
 	if (!gp_discover_xml(path, &machine, NULL, &error))
 		fail_msg("%s", error.message);
@@ -29,7 +29,7 @@ static int small_dgx(void **state)
 
 static void plan(struct gp_step step, const char *cpus)
 {
-	struct gp_error error;
+	struct gpupod_error error;
 
 	step.cpus = cpu_list(cpus);
 	if (!step.gpus)
@@ -181,7 +181,7 @@ static void impossible_steps_are_refused(void **state)
 		{{.task_count = 1, .gpus = 1, .task_gpus = (gp_mask[]){2}}, "task 0 is not bound"},
 		{{.task_count = 1, .gpus = 1, .cpus = cpu_list("32")}, "none of the node's CPUs"},
 	};
-	struct gp_error error;
+	struct gpupod_error error;
 
 	(void)state;
 	for (size_t i = 0; i < GP_LENGTH(cases); i++) {

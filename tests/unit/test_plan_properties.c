@@ -43,7 +43,7 @@ static void generate(struct shape largest, unsigned most_tasks)
 		from_1_to(&seed, largest.threads),
 	};
 	const unsigned held_in_ten = from_1_to(&seed, 14);
-	struct gp_error error;
+	struct gpupod_error error;
 
 	build_machine(&machine, shape);
 	for (unsigned i = from_1_to(&seed, 8); i > 0; i--)

@@ -8,7 +8,7 @@
 
 static struct gp_machine machine;
 static struct gp_profile_reader reader;
-static struct gp_error error;
+static struct gpupod_error error;
 
 /* Two H100s and three gVNICs. */
 static int set_up(void **state)

@@ -10,7 +10,7 @@ static bool translate(const char *cores, unsigned cpu_count, unsigned limit, con
 		      cpu_set_t *cpus)
 {
 	struct gp_slurm_cores slurm = {cpu_list(cores), cpu_count, limit, {{0}}};
-	struct gp_error error;
+	struct gpupod_error error;
 
 	build_machine(&machine, (struct shape){2, 1, 4, 2});
 	gp_slurm_masks_parse(masks, &slurm.masks);

@@ -397,7 +397,7 @@ static void fields_past_slurms_limit_are_not_read(void **state)
 
 static void hidden_nodes_are_asked_for_by_name(void **state)
 {
-	struct gp_error error;
+	struct gpupod_error error;
 	const unsigned before = nodes_asked_for;
 	struct gp_snapshot *const snapshot = gp_ask_slurm(NULL, &error);
 	const struct gp_cluster_node *const node = gp_snapshot_node(snapshot, "pod18");
@@ -442,7 +442,7 @@ static void a_script_shows_some_of_its_steps(void **state)
 
 static void every_blank_in_every_message_is_filled(void **state)
 {
-	struct gp_error error;
+	struct gpupod_error error;
 	struct gp_config config;
 	struct gp_snapshot *const snapshot = gp_ask_slurm(NULL, &error);
 	const char *const file = "[pod gpupod]\nnic_gres = nic";

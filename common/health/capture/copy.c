@@ -114,7 +114,7 @@ static bool enter(const struct copy *copy, struct place *place, const char *name
 static void copy_file(const struct copy *copy, const struct place *place)
 {
 	struct gp_text text = {0};
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 	const bool read =
 		gp_file_read(copy->root->fd, place->path, MAX_FILE_BYTES, &text, &ignored);
 	const int cause = errno;

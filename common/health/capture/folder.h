@@ -13,7 +13,7 @@ struct gp_folder {
 	int fd;
 	struct gp_vars aliases; /* for the addresses within names such as enx0c42a1b2c3d4 */
 	bool failed;
-	struct gp_error error;
+	struct gpupod_error error;
 };
 
 /* Creates the folder, or takes an empty one. Call gp_folder_close() even if it fails. */

@@ -77,7 +77,7 @@ static void ask_netdev(const struct mnl_socket *socket, const char *netdev, stru
 		gp_dcb_parse(message, dcb);
 }
 
-static bool ask(const void *input, void *output, struct gp_error *error)
+static bool ask(const void *input, void *output, struct gpupod_error *error)
 {
 	const struct gp_scope *const scope = input;
 	struct gp_dcb *const answers = output;
@@ -97,7 +97,7 @@ void gp_probe_dcb(const struct gp_scope *scope, struct gp_port_facts ports[])
 	struct gp_dcb answers[GP_MAX_PORTS];
 	const struct gp_child_work work = {"DCB", ask, scope, count * sizeof(answers[0]),
 					   TIME_LIMIT_MS};
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 
 	if (gp_child_run(&work, answers, &ignored) != GP_CHILD_DONE)
 		return;

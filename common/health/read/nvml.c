@@ -111,7 +111,7 @@ static void ask_gpu(const struct nvml *nvml, gp_pci_address address, struct gp_n
 	ask_links(nvml, device, gpu);
 }
 
-static bool ask(const void *input, void *output, struct gp_error *error)
+static bool ask(const void *input, void *output, struct gpupod_error *error)
 {
 	const struct gp_machine *const machine = input;
 	struct gp_nvml_facts *const facts = output;
@@ -146,7 +146,7 @@ static void read_live(const struct gp_scope *scope, struct gp_nvml_facts *facts)
 	const struct gp_child_work work = {"NVML", ask, machine, sizeof(*facts), TIME_LIMIT_MS};
 	struct gp_cache_entry entry = {
 		.name = "nvml", .size = sizeof(*facts), .max_age_s = MAX_AGE_S};
-	struct gp_error error;
+	struct gpupod_error error;
 
 	for (unsigned i = 0; i < machine->gpu_count; i++)
 		entry.key =

@@ -5,7 +5,7 @@
 
 bool gp_read_number(struct gp_span text, unsigned least, unsigned most, unsigned *number)
 {
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 	uint64_t wide;
 
 	if (!gp_parse_number(text, least, most, &wide, &ignored))

@@ -58,7 +58,7 @@ static void count_addresses(const struct gp_node *node, const struct json_object
 static void read_settings(const struct gp_node *node, const char *chosen_path,
 			  struct gp_storage_facts *storage)
 {
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 	struct json_object *const file =
 		chosen_path ? gp_json_read(AT_FDCWD, chosen_path, &ignored)
 			    : gp_json_read(node->root.fd, "etc/cufile.json", &ignored);
@@ -85,7 +85,7 @@ static void read_settings(const struct gp_node *node, const char *chosen_path,
 static enum gp_answer has_storage_scale(const struct gp_root *root)
 {
 	struct gp_text mounts = {0};
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 	const enum gp_answer mounted =
 		gp_file_read(root->fd, "proc/mounts", MAX_MOUNTS_BYTES, &mounts, &ignored)
 			? gp_answer_of(strstr(gp_text_string(&mounts), " gpfs ") != NULL)

@@ -6,7 +6,7 @@
 
 static bool next_limit(const char **cursor, uint64_t *bytes)
 {
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 	struct gp_span word;
 
 	*bytes = GP_UNLIMITED;

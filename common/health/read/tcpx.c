@@ -42,7 +42,7 @@ static enum gp_answer read_daemon(const struct gp_scope *scope)
 		.job_id = gp_environment_get(scope->user->environment, "SLURM_JOB_ID")};
 	struct gp_text name = {0};
 	struct gp_text table = {0};
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 	enum gp_answer found = GP_UNKNOWN;
 
 	gp_text_add(&name, " ");

@@ -23,7 +23,7 @@ struct verbs {
 };
 
 /* The child's exit releases all that it opens. */
-static bool load(struct verbs *verbs, struct gp_error *error)
+static bool load(struct verbs *verbs, struct gpupod_error *error)
 {
 	const struct gp_symbol symbols[] = {
 		{"ibv_get_device_list", &verbs->list, false},
@@ -50,7 +50,7 @@ static struct ibv_context *open_device(const struct verbs *verbs, const struct g
 }
 
 /* As NCCL does: a driver that supports DMA-BUF gets far enough to refuse the descriptor. */
-static bool ask_dmabuf(const void *port, void *output, struct gp_error *error)
+static bool ask_dmabuf(const void *port, void *output, struct gpupod_error *error)
 {
 	enum gp_answer *const supported = output;
 	struct verbs verbs;
@@ -88,7 +88,7 @@ enum gp_answer gp_probe_dmabuf(const struct gp_root *root, const struct gp_port 
 					   TIME_LIMIT_MS};
 	const struct gp_cache_entry entry = {
 		.name = "dmabuf", .size = sizeof(supported), .key = registration_of(root, port)};
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 
 	if (gp_cache_load(root, &entry, &supported))
 		return supported;
@@ -98,7 +98,7 @@ enum gp_answer gp_probe_dmabuf(const struct gp_root *root, const struct gp_port 
 	return supported;
 }
 
-static bool ask_mtus(const void *input, void *output, struct gp_error *error)
+static bool ask_mtus(const void *input, void *output, struct gpupod_error *error)
 {
 	const struct gp_scope *const scope = input;
 	unsigned *const mtus = output;
@@ -123,7 +123,7 @@ void gp_probe_verbs_mtus(const struct gp_scope *scope, struct gp_port_facts port
 	unsigned mtus[GP_MAX_PORTS];
 	const struct gp_child_work work = {"libibverbs", ask_mtus, scope, sizeof(mtus),
 					   TIME_LIMIT_MS};
-	struct gp_error ignored;
+	struct gpupod_error ignored;
 
 	if (gp_child_run(&work, mtus, &ignored) != GP_CHILD_DONE)
 		return;
