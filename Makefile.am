@@ -1,6 +1,6 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/common/include \
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/common/include -I$(top_builddir) \
 	-DGP_DATA_DIR='"$(pkgdatadir)"' -DGP_LIBEXEC_DIR='"$(pkglibexecdir)"' \
 	-DGP_PROFILE_DIR='"$(profiledir)"' -DGP_SITE_PROFILE_DIR='"$(sysconfdir)/gpupod/profiles"' \
 	-DGP_SLURM_CONF_DIR='"$(slurmconfdir)"' \
@@ -20,6 +20,7 @@ EXTRA_PROGRAMS =
 check_PROGRAMS =
 check_LTLIBRARIES =
 TESTS =
+BUILT_SOURCES =
 CLEANFILES = $(EXTRA_PROGRAMS)
 EXTRA_DIST = README.md
 
@@ -32,9 +33,13 @@ include conf/local.mk
 include docs/local.mk
 include tests/local.mk
 
-# Slurm loads the .so files directly; libtool's archives would only clutter its folder.
+# Slurm loads the .so files directly, and the library has pkg-config, so libtool's archives go.
 install-data-hook:
 	rm -f $(addprefix "$(DESTDIR)$(slurmplugindir)"/,$(notdir $(slurmplugin_LTLIBRARIES)))
 
+install-exec-hook:
+	rm -f "$(DESTDIR)$(libdir)/libgpupod.la"
+
 uninstall-hook:
+	rm -f "$(DESTDIR)$(libdir)"/libgpupod.so*
 	rm -f $(addprefix "$(DESTDIR)$(slurmplugindir)"/,$(notdir $(slurmplugin_LTLIBRARIES:.la=.so)))

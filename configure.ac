@@ -12,6 +12,7 @@ LT_INIT([disable-static])
 
 GP_SLURM
 GP_NCCL
+GP_RPATH
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.4])
 PKG_CHECK_MODULES([VERBS], [libibverbs])
 PKG_CHECK_MODULES([INIH], [inih])
@@ -26,5 +27,5 @@ AC_ARG_ENABLE([werror],
 AS_IF([test "$enable_werror" = yes], [WERROR_CFLAGS=-Werror])
 AC_SUBST([WERROR_CFLAGS])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile common/gpupod.pc])
 AC_OUTPUT

@@ -1,11 +1,10 @@
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/commands.h"
 #include "cli/node_options.h"
 #include "cli/report.h"
-#include "common/health/health.h"
 
 struct settings {
 	struct gp_cli_node target;
@@ -38,50 +37,38 @@ static bool accept_option(void *context, int id, const char *value, struct gpupo
 	return id <= STRICT || gp_cli_node_accept(&settings->target, id, value, error);
 }
 
-static bool run_checks(const struct gp_cli_node *target, struct gp_findings *findings,
-		       struct gpupod_error *error)
-{
-	const struct gp_node *const node = target->node;
-	struct gp_user user = {0};
-	const struct gp_scope scope = gp_scope_whole_node(&target->config, node, &user);
-	struct gp_facts *facts = NULL;
+static const char *const status_names[] = {
+	[GPUPOD_OK] = "ok",           [GPUPOD_WARN] = "warn",       [GPUPOD_FAIL] = "fail",
+	[GPUPOD_UNKNOWN] = "unknown", [GPUPOD_SKIPPED] = "skipped",
+};
 
-	if (gp_user_read(&user, environ, &node->root, error))
-		facts = gp_health_read(&scope, error);
-	if (facts)
-		gp_health_read_as_user(&scope, facts);
-
-	const bool good = facts && gp_health_judge(&scope, facts, findings, error);
-	free(facts);
-	gp_user_free(&user);
-	return good;
-}
-
-static void add_row(json_object *rows, const struct gp_finding *finding, const char *subject)
+static void add_row(json_object *rows, const struct gpupod_finding *finding, const char *subject)
 {
 	json_object *const row = gp_report_row(rows);
 
 	gp_report_string(row, "id", finding->check);
 	gp_report_string(row, "subject", subject);
-	gp_report_string(row, "status", gp_status_name(finding->cause->status));
+	gp_report_string(row, "status", status_names[finding->status]);
 	gp_report_string(row, "detail", finding->detail);
-	gp_report_string(row, "fix", finding->cause->fix);
+	gp_report_string(row, "fix", finding->fix);
 }
 
-static bool reads_the_same(const struct gp_finding *a, const struct gp_finding *b)
+static bool reads_the_same(const struct gpupod_finding *a, const struct gpupod_finding *b)
 {
-	return a->check == b->check && a->cause == b->cause && strcmp(a->detail, b->detail) == 0;
+	return a->status == b->status && strcmp(a->check, b->check) == 0 &&
+	       strcmp(a->detail, b->detail) == 0;
 }
 
 /* One row for a finding and all that read the same, unless an earlier row stands for them. */
-static void add_merged_row(json_object *rows, const struct gp_findings *findings, size_t index)
+static void add_merged_row(json_object *rows, const struct gpupod_findings *findings, size_t index)
 {
-	const struct gp_finding *const first = &findings->items[index];
+	const struct gpupod_finding *const first = gpupod_findings_get(findings, index);
+	const struct gpupod_finding *other;
 	struct gp_text subject = {0};
 	unsigned others = 0;
 
-	for (size_t i = 0; i < findings->count; i++) {
-		if (i == index || !reads_the_same(first, &findings->items[i]))
+	for (size_t i = 0; (other = gpupod_findings_get(findings, i)); i++) {
+		if (i == index || !reads_the_same(first, other))
 			continue;
 		if (i < index)
 			return;
@@ -94,22 +81,29 @@ static void add_merged_row(json_object *rows, const struct gp_findings *findings
 	gp_text_free(&subject);
 }
 
-static void print_faults(const struct gp_findings *findings, enum gp_status status,
+static void print_faults(const struct gpupod_findings *findings, enum gpupod_status status,
 			 const char *before)
 {
-	for (size_t i = 0; i < findings->count; i++) {
-		const struct gp_cause *const cause = findings->items[i].cause;
-		struct gp_text line = {0};
+	const struct gpupod_finding *finding;
 
-		if (cause->status != status || !cause->fix[0] || !gp_findings_is_first(findings, i))
-			continue;
-		gp_findings_describe(findings, i, &line);
-		printf("%s%s: %s\n", before, gp_status_name(status), gp_text_string(&line));
-		gp_text_free(&line);
+	for (size_t i = 0; (finding = gpupod_findings_get(findings, i)); i++) {
+		if (finding->status == status && *finding->fix && finding->summary)
+			printf("%s%s: %s\n", before, status_names[status], finding->summary);
 	}
 }
 
-static void print_findings(const struct settings *settings, const struct gp_findings *findings)
+static enum gp_exit verdict(const struct gpupod_findings *findings, bool strict)
+{
+	const struct gpupod_finding *finding;
+
+	for (size_t i = 0; (finding = gpupod_findings_get(findings, i)); i++) {
+		if (finding->status == GPUPOD_FAIL || (strict && finding->status == GPUPOD_WARN))
+			return GP_EXIT_CHECK_FAILED;
+	}
+	return GP_EXIT_FINE;
+}
+
+static void print_findings(const struct settings *settings, const struct gpupod_findings *findings)
 {
 	static const struct gp_column columns[] = {{"CHECK", "id"},
 						   {"SUBJECT", "subject"},
@@ -117,13 +111,14 @@ static void print_findings(const struct settings *settings, const struct gp_find
 						   {"DETAIL", "detail"},
 						   {0}};
 	json_object *const report = gp_report_new();
+	const struct gpupod_finding *finding;
 	const char *const before = settings->quiet ? "" : "\n";
 
-	gp_report_string(report, "profile", settings->target.node->profile.name);
+	gp_report_string(report, "profile", gpupod_node_profile(settings->target.node));
 	json_object *const rows = gp_report_array(report, "checks");
-	for (size_t i = 0; i < findings->count; i++) {
+	for (size_t i = 0; (finding = gpupod_findings_get(findings, i)); i++) {
 		if (settings->as_json)
-			add_row(rows, &findings->items[i], findings->items[i].subject);
+			add_row(rows, finding, finding->subject);
 		else
 			add_merged_row(rows, findings, i);
 	}
@@ -133,10 +128,10 @@ static void print_findings(const struct settings *settings, const struct gp_find
 		if (!settings->quiet)
 			gp_report_print_table(rows, columns);
 		/* Failures come first, since NHC makes the first line the node's reason. */
-		print_faults(findings, GP_STATUS_FAIL, before);
-		print_faults(findings, GP_STATUS_WARN, before);
+		print_faults(findings, GPUPOD_FAIL, before);
+		print_faults(findings, GPUPOD_WARN, before);
 		if (!settings->quiet)
-			print_faults(findings, GP_STATUS_UNKNOWN, before);
+			print_faults(findings, GPUPOD_UNKNOWN, before);
 	}
 	json_object_put(report);
 }
@@ -155,25 +150,20 @@ enum gp_exit gp_cli_check(int argc, char *argv[])
 		.options = options,
 		.accept = accept_option,
 	};
-	struct settings settings = {0};
-	struct gp_findings findings = {0};
+	/* Whoever runs it may just have mended something. */
+	struct settings settings = {.target.flags = GPUPOD_RETRY};
+	struct gpupod_findings *findings = NULL;
 	struct gpupod_error error;
 	enum gp_exit status;
 
 	if (!gp_cli_parse(argc, argv, &syntax, &settings, &status))
 		return status;
-	if (gp_cli_node_open_root(&settings.target, &error) &&
-	    run_checks(&settings.target, &findings, &error)) {
-		const bool failed =
-			gp_findings_count(&findings, GP_STATUS_FAIL) ||
-			(settings.strict && gp_findings_count(&findings, GP_STATUS_WARN));
-
-		print_findings(&settings, &findings);
-		status = failed ? GP_EXIT_CHECK_FAILED : GP_EXIT_FINE;
-	} else {
-		status = gp_cli_refuse("%s", error.message);
-	}
-	gp_findings_free(&findings);
+	if (gp_cli_node_open(&settings.target, &error))
+		findings = gpupod_node_check(settings.target.node, environ, &error);
+	if (findings)
+		print_findings(&settings, findings);
+	status = findings ? verdict(findings, settings.strict) : gp_cli_refuse("%s", error.message);
+	gpupod_findings_free(findings);
 	gp_cli_node_close(&settings.target);
 	return status;
 }

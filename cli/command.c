@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/base/text.h"
@@ -15,10 +14,10 @@
 
 void gp_cli_say(const char *line)
 {
-	struct gpupod_error printable;
+	char printable[2048];
 
-	gp_fail(&printable, "%s", line);
-	fprintf(stderr, "gpupod: %s\n", printable.message);
+	gp_format_line(printable, sizeof(printable), "%s", line);
+	fprintf(stderr, "gpupod: %s\n", printable);
 }
 
 enum gp_exit gp_cli_refuse(const char *format, ...)
@@ -83,10 +82,4 @@ bool gp_cli_parse_count(const char *value, unsigned least, unsigned most, unsign
 		return false;
 	*count = (unsigned)number;
 	return true;
-}
-
-bool gp_cli_load_config(const char *path, struct gp_config *config, struct gpupod_error *error)
-{
-	return path ? gp_config_load(path, config, error)
-		    : gp_config_load_for_node(getenv(GP_PLUGSTACK_VARIABLE), config, error);
 }

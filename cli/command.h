@@ -4,8 +4,8 @@
 
 #include <getopt.h>
 
+#include "common/base/array.h"
 #include "common/base/error.h"
-#include "common/config/config.h"
 
 enum gp_exit {
 	GP_EXIT_FINE = 0,
@@ -36,18 +36,5 @@ bool gp_cli_parse(int argc, char *argv[], const struct gp_cli_syntax *syntax, vo
 
 bool gp_cli_parse_count(const char *value, unsigned least, unsigned most, unsigned *count,
 			struct gpupod_error *error);
-
-/*
- * Loads `path`. If that is NULL, it loads what the plugin does: the gpupod.conf beside slurm.conf,
- * which need not exist, and inside a step the plugstack arguments too.
- */
-bool gp_cli_load_config(const char *path, struct gp_config *config, struct gpupod_error *error);
-
-/* The commands. argv[0] is the command's name. */
-enum gp_exit gp_cli_plan(int argc, char *argv[]);
-enum gp_exit gp_cli_topo(int argc, char *argv[]);
-enum gp_exit gp_cli_check(int argc, char *argv[]);
-enum gp_exit gp_cli_capture(int argc, char *argv[]);
-enum gp_exit gp_cli_exec(int argc, char *argv[]);
 
 #endif

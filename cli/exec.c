@@ -5,8 +5,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "cli/commands.h"
 #include "cli/node_options.h"
-#include "common/launch/apply.h"
+#include "common/base/cpulist.h"
+#include "common/config/step_options.h"
 
 /* The variables by which a launcher tells a worker its place on the node. */
 struct launcher {
@@ -86,34 +88,36 @@ static bool launcher_has_bound(const cpu_set_t *own)
 	       !CPU_EQUAL(own, &parent);
 }
 
-static bool plan_worker(const struct worker *worker, const struct gp_visible_gpus *visible,
-			struct gp_step *step, struct gp_task *task, struct gpupod_error *error)
+static bool take_own_cpus(struct gpupod_step *step, unsigned *flags, struct gpupod_error *error)
 {
-	step->task_count = worker->count ? worker->count : MAX(visible->count, worker->rank + 1);
-	step->gpus = visible->gpus;
-	step->bind = worker->options.bind;
+	struct gp_text list = {0};
+	cpu_set_t own;
 
-	struct gp_task *const tasks = calloc(step->task_count, sizeof(*tasks));
-	gp_mask *const gpus = calloc(step->task_count, sizeof(*gpus));
+	sched_getaffinity(0, sizeof(own), &own);
+	*flags |= launcher_has_bound(&own) ? GPUPOD_KEEP_CPUS : 0;
+	gp_cpulist_describe(&own, &list);
 
-	/* The user may have put CUDA_VISIBLE_DEVICES in any order. */
-	if (gpus && step->task_count >= visible->count) {
-		for (unsigned i = 0; i < step->task_count; i++)
-			gpus[i] = gp_bit(visible->order[gp_map_rank(
-				worker->options.map, i, step->task_count, visible->count)]);
-		step->task_gpus = gpus;
-	}
+	const bool taken =
+		list.failed ? gp_fail_memory(error) : gpupod_step_set_cpus(step, list.data, error);
+	gp_text_free(&list);
+	return taken;
+}
 
-	const bool good =
-		tasks && gpus && gp_plan(&worker->target.node->machine, step, tasks, error);
-	if (good)
-		*task = tasks[worker->rank];
-	else if (!tasks || !gpus)
-		gp_fail_memory(error);
-	step->task_gpus = NULL;
-	free(tasks);
-	free(gpus);
-	return good;
+static bool plan(const struct worker *worker, struct gpupod_step *step, unsigned *flags,
+		 struct gpupod_error *error)
+{
+	const gpupod_gpus gpus =
+		gpupod_step_set_user(step, environ, error) ? gpupod_step_find_gpus(step, error) : 0;
+
+	gpupod_step_set_count(step, GPUPOD_TASKS,
+			      worker->count ? worker->count
+					    : MAX(gp_mask_count(gpus), worker->rank + 1));
+	gpupod_step_set_count(step, GPUPOD_JOB_NODES,
+			      gp_environment_number(environ, "SLURM_JOB_NUM_NODES"));
+	*flags = getenv("SLURM_MEM_BIND") ? GPUPOD_KEEP_MEMORY : 0;
+	return gpus &&
+	       (!gpupod_node_is_live(worker->target.node) || take_own_cpus(step, flags, error)) &&
+	       gpupod_step_plan(step, error);
 }
 
 static bool set_variable(void *context, const char *name, const char *value)
@@ -124,63 +128,40 @@ static bool set_variable(void *context, const char *name, const char *value)
 
 static void say(void *worker, const char *line)
 {
-	struct gpupod_error numbered;
+	char numbered[2048];
 
-	gp_fail(&numbered, "worker %u: %s", ((const struct worker *)worker)->rank, line);
-	gp_cli_say(numbered.message);
+	gp_format_line(numbered, sizeof(numbered), "worker %u: %s",
+		       ((const struct worker *)worker)->rank, line);
+	gp_cli_say(numbered);
+}
+
+static void advise(const struct worker *worker, const struct gpupod_step *step, unsigned flags)
+{
+	/* Where the plugin has been, it has given the warning. */
+	if (gpupod_step_warning(step) && !getenv("GPUPOD_PROFILE"))
+		gp_cli_say(gpupod_step_warning(step));
+	if (flags & GPUPOD_KEEP_CPUS && worker->options.bind != GP_BIND_NONE)
+		gp_cli_say("the launcher has bound the workers, so their masks stay; "
+			   "give mpirun '--bind-to none' to put each beside its GPU");
 }
 
 static bool place(struct worker *worker, struct gpupod_error *error)
 {
-	const struct gp_node *const node = worker->target.node;
-	struct gp_visible_gpus visible;
-	struct gp_step step = {0};
-	struct gp_driver driver;
-	struct gp_task task;
-	struct gp_user user;
+	struct gpupod_step *const step =
+		gp_step_with_options(worker->target.node, &worker->options, error);
+	unsigned flags = 0;
+	struct gpupod_task *const task = step && plan(worker, step, &flags, error)
+						 ? gpupod_task_new(step, worker->rank, error)
+						 : NULL;
+	const bool placed = task;
 
-	if (node->source == GP_NODE_LIVE)
-		sched_getaffinity(0, sizeof(step.cpus), &step.cpus);
-	else
-		gp_machine_cpus(&node->machine, gp_mask_below(GP_MAX_DOMAINS), &step.cpus);
-	gp_driver_read(node, &driver);
-	if (!gp_visible_find(node, &driver, getenv("CUDA_VISIBLE_DEVICES"), &visible, error) ||
-	    !plan_worker(worker, &visible, &step, &task, error) ||
-	    !gp_user_read(&user, environ, &node->root, error))
-		return false;
-	if (!gp_node_follow_user(worker->target.node, &user, error)) {
-		gp_user_free(&user);
-		return false;
-	}
-
-	const struct gp_export_context context = {
-		.node = node,
-		.site = &worker->target.config.env,
-		.user = &user,
-		.job_nodes = gp_environment_number(environ, "SLURM_JOB_NUM_NODES"),
-	};
-	const struct gp_application application = {
-		.context = &context,
-		.options = &worker->options,
-		.visible = &visible,
-		.step_gpus = visible.gpus,
-		.keep_cpus = node->source == GP_NODE_LIVE && launcher_has_bound(&step.cpus),
-		.keep_memory = getenv("SLURM_MEM_BIND"),
-		.editor = &(struct gp_environment_editor){.set = set_variable, .context = worker},
-		.say = say,
-	};
-	struct gp_vars vars = {0};
-
-	if (application.keep_cpus && worker->rank == 0 && worker->options.bind != GP_BIND_NONE)
-		gp_cli_say("the launcher has bound the workers, so their masks stay; "
-			   "give mpirun '--bind-to none' to put each beside its GPU");
-	if (getenv(GP_PLUGSTACK_VARIABLE))
-		gp_vars_set(&vars, GP_PLUGSTACK_VARIABLE, getenv(GP_PLUGSTACK_VARIABLE),
-			    GP_FROM_GPUPOD);
-	gp_apply(&application, &task, &vars);
-	gp_vars_free(&vars);
-	gp_user_free(&user);
-	return true;
+	if (placed && worker->rank == 0)
+		advise(worker, step, flags);
+	if (placed)
+		gpupod_task_apply(task, flags, set_variable, say, worker);
+	gpupod_task_free(task);
+	gpupod_step_free(step);
+	return placed;
 }
 
 /* Bad input is refused. A node that cannot be read only costs the placement. */

@@ -4,7 +4,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/commands.h"
 
 struct command {
 	const char *name;
@@ -12,11 +12,17 @@ struct command {
 	const char *summary;
 };
 
-/* The commands that need libslurm are programs of their own, so the others start without it. */
+/* The commands that need libslurm, or more than gpupod.h offers, are programs of their own. */
 static enum gp_exit become(const char *program, char *argv[])
 {
 	execv(program, argv);
 	return gp_cli_refuse("cannot run %s: %s", program, strerror(errno));
+}
+
+static enum gp_exit inspect(int argc, char *argv[])
+{
+	(void)argc;
+	return become(GP_LIBEXEC_DIR "/gpupod-inspect", argv);
 }
 
 static enum gp_exit verify(int argc, char *argv[])
@@ -33,9 +39,9 @@ static enum gp_exit config(int argc, char *argv[])
 
 static const struct command commands[] = {
 	{"plan", gp_cli_plan, "show each task's GPUs, CPUs, memory, NICs and variables"},
-	{"topo", gp_cli_topo, "show the node's GPUs, NICs, NUMA nodes and NVLink"},
+	{"topo", inspect, "show the node's GPUs, NICs, NUMA nodes and NVLink"},
 	{"check", gp_cli_check, "check the node's GPUs, NVLink, rails and GPUDirect RDMA"},
-	{"capture", gp_cli_capture, "save the node, without its identity, for a bug report"},
+	{"capture", inspect, "save the node, without its identity, for a bug report"},
 	{"exec", gp_cli_exec, "place one worker of torchrun or mpirun, and run it"},
 	{"verify", verify, "prove the fabric between the nodes of a step, under srun"},
 	{"config", config, "write gpupod.conf from the live cluster, or compare the two"},

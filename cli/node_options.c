@@ -1,16 +1,17 @@
 #include "cli/node_options.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
-
-#include "common/health/recording.h"
+#include <sys/stat.h>
 
 static bool accept_root(struct gp_cli_node *target, const char *path, struct gpupod_error *error)
 {
-	struct gp_root root;
+	struct stat status;
 
-	if (!gp_root_open(&root, path, error))
-		return false;
-	gp_root_close(&root);
+	errno = ENOTDIR;
+	if (stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
+		return gp_fail(error, "%s: %s", path, strerror(errno));
 	target->topology = strcmp(path, "/") == 0 ? NULL : path;
 	return true;
 }
@@ -37,35 +38,31 @@ bool gp_cli_node_accept(struct gp_cli_node *target, int id, const char *value,
 	return *value || gp_fail(error, "the value is empty");
 }
 
-static bool override(struct gp_config *config, const char *key, const char *value,
+static bool override(struct gpupod_config *config, const char *key, const char *value,
 		     struct gpupod_error *error)
 {
-	return !value || gp_config_set_node_key(config, key, value, error);
+	return !value || gpupod_config_set(config, key, value, error);
+}
+
+bool gp_cli_node_configure(struct gp_cli_node *target, struct gpupod_error *error)
+{
+	const char *const arguments = target->config_path ? NULL : getenv(GP_PLUGSTACK_VARIABLE);
+
+	target->config = gpupod_config_load(target->config_path, arguments, target->flags, error);
+	return target->config && override(target->config, "topology", target->topology, error) &&
+	       override(target->config, "profile", target->profile, error) &&
+	       override(target->config, "nccl_topology", target->nccl_topology, error);
 }
 
 bool gp_cli_node_open(struct gp_cli_node *target, struct gpupod_error *error)
 {
-	if (gp_cli_load_config(target->config_path, &target->config, error) &&
-	    override(&target->config, "topology", target->topology, error) &&
-	    override(&target->config, "profile", target->profile, error) &&
-	    override(&target->config, "nccl_topology", target->nccl_topology, error))
-		target->node = gp_node_open(&target->config, error);
+	if (gp_cli_node_configure(target, error))
+		target->node = gpupod_node_open(target->config, error);
 	return target->node;
-}
-
-bool gp_cli_node_open_root(struct gp_cli_node *target, struct gpupod_error *error)
-{
-	if (!gp_cli_node_open(target, error))
-		return false;
-	if (target->node->source == GP_NODE_XML)
-		return gp_fail(error, "%s is only another machine's layout; this needs a capture",
-			       target->config.node.topology);
-	return target->node->source == GP_NODE_LIVE ||
-	       gp_recording_is_supported(target->node, error);
 }
 
 void gp_cli_node_close(struct gp_cli_node *target)
 {
-	gp_node_close(target->node);
-	gp_config_free(&target->config);
+	gpupod_node_close(target->node);
+	gpupod_config_free(target->config);
 }

@@ -3,7 +3,7 @@
 #define GPUPOD_CLI_NODE_OPTIONS_H
 
 #include "cli/command.h"
-#include "common/node/node.h"
+#include "common/config/options.h"
 
 /* A command's own ids stay below these. */
 enum gp_node_option {
@@ -41,17 +41,22 @@ struct gp_cli_node {
 	const char *topology;
 	const char *profile;
 	const char *nccl_topology;
-	struct gp_config config;
-	struct gp_node *node;
+	unsigned flags; /* for gpupod_config_load() */
+	struct gpupod_config *config;
+	struct gpupod_node *node;
 };
 
 bool gp_cli_node_accept(struct gp_cli_node *target, int id, const char *value,
 			struct gpupod_error *error);
 
-/* Loads `config` and opens `node`. Call gp_cli_node_close() even if it fails. */
+/*
+ * Without a path, this loads what the plugin does: the gpupod.conf beside slurm.conf, which need
+ * not exist, and inside a step the plugstack arguments too.
+ */
+bool gp_cli_node_configure(struct gp_cli_node *target, struct gpupod_error *error);
+
+/* Does that, and opens `node`. Call gp_cli_node_close() even if either fails. */
 bool gp_cli_node_open(struct gp_cli_node *target, struct gpupod_error *error);
-/* Likewise, but it refuses a bare XML file, and a capture of a later format. */
-bool gp_cli_node_open_root(struct gp_cli_node *target, struct gpupod_error *error);
 void gp_cli_node_close(struct gp_cli_node *target);
 
 #endif

@@ -2,10 +2,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/commands.h"
 #include "cli/node_options.h"
 #include "cli/plan_report.h"
 #include "common/base/cpulist.h"
-#include "common/launch/svg.h"
+#include "common/base/words.h"
+#include "common/config/step_options.h"
+
+#define MOST_GPUS (8 * sizeof(gpupod_gpus))
 
 enum format {
 	FORMAT_TABLE,
@@ -16,8 +20,12 @@ enum format {
 struct settings {
 	struct gp_cli_node target;
 	struct gp_options options;
-	struct gp_step step;
-	gp_mask task_gpus[GP_MAX_TASKS];
+	unsigned task_count;
+	unsigned cpus_per_task;
+	const char *cpus;
+	gpupod_gpus gpus;
+	bool binds_tasks;
+	gpupod_gpus task_gpus[GP_MAX_TASKS];
 	unsigned bound_tasks;
 	unsigned job_nodes;
 	enum format format;
@@ -65,7 +73,7 @@ static const struct option options[] = {
 	{0},
 };
 
-static bool accept_gpus(gp_mask *gpus, const char *list, struct gpupod_error *error)
+static bool accept_gpus(gpupod_gpus *gpus, const char *list, struct gpupod_error *error)
 {
 	cpu_set_t numbers;
 
@@ -75,7 +83,7 @@ static bool accept_gpus(gp_mask *gpus, const char *list, struct gpupod_error *er
 	for (unsigned i = 0; i < CPU_SETSIZE; i++) {
 		if (!CPU_ISSET(i, &numbers))
 			continue;
-		if (i >= GP_MAX_GPUS)
+		if (i >= MOST_GPUS)
 			return gp_fail(error, "there is no GPU %u", i);
 		*gpus |= gp_bit(i);
 	}
@@ -88,11 +96,11 @@ static bool accept_task_gpus(struct settings *settings, const char *list,
 	struct gp_span item;
 	uint64_t gpu;
 
-	settings->step.task_gpus = settings->task_gpus;
+	settings->binds_tasks = true;
 	for (settings->bound_tasks = 0; gp_list_next(&list, &item); settings->bound_tasks++) {
 		if (settings->bound_tasks == GP_MAX_TASKS)
 			return gp_fail(error, "more than the limit of %d tasks", GP_MAX_TASKS);
-		if (!gp_parse_number(item, 0, GP_MAX_GPUS - 1, &gpu, error))
+		if (!gp_parse_number(item, 0, MOST_GPUS - 1, &gpu, error))
 			return false;
 		settings->task_gpus[settings->bound_tasks] = gp_bit((unsigned)gpu);
 	}
@@ -110,17 +118,18 @@ static bool accept_format(struct settings *settings, enum format format, struct 
 static bool accept_option(void *context, int id, const char *value, struct gpupod_error *error)
 {
 	struct settings *const settings = context;
-	struct gp_step *const step = &settings->step;
+	cpu_set_t cpus;
 
 	switch (id) {
 	case NTASKS:
-		return gp_cli_parse_count(value, 1, GP_MAX_TASKS, &step->task_count, error);
+		return gp_cli_parse_count(value, 1, GP_MAX_TASKS, &settings->task_count, error);
 	case GPUS:
-		return accept_gpus(&step->gpus, value, error);
+		return accept_gpus(&settings->gpus, value, error);
 	case CPUS:
-		return gp_cpulist_parse(value, &step->cpus, error);
+		settings->cpus = value;
+		return gp_cpulist_parse(value, &cpus, error);
 	case CPUS_PER_TASK:
-		return gp_cli_parse_count(value, 1, GP_MAX_CPUS, &step->cpus_per_task, error);
+		return gp_cli_parse_count(value, 1, CPU_SETSIZE, &settings->cpus_per_task, error);
 	case TASK_GPUS:
 		return accept_task_gpus(settings, value, error);
 	case NODES:
@@ -138,52 +147,49 @@ static bool accept_option(void *context, int id, const char *value, struct gpupo
 	}
 }
 
-static bool complete_step(struct settings *settings, struct gpupod_error *error)
+static bool describe(const struct settings *settings, struct gpupod_step *step,
+		     struct gpupod_error *error)
 {
-	const struct gp_machine *const machine = &settings->target.node->machine;
-	struct gp_step *const step = &settings->step;
-	cpu_set_t all;
+	gpupod_step_set_count(step, GPUPOD_TASKS, settings->task_count);
+	gpupod_step_set_count(step, GPUPOD_CPUS_PER_TASK, settings->cpus_per_task);
+	gpupod_step_set_count(step, GPUPOD_JOB_NODES, settings->job_nodes);
+	if (settings->cpus && !gpupod_step_set_cpus(step, settings->cpus, error))
+		return gp_fail(error, "--cpus: %s", error->message);
 
-	gp_machine_cpus(machine, gp_mask_below(machine->domain_count), &all);
-	for (unsigned cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		if (CPU_ISSET(cpu, &step->cpus) && !CPU_ISSET(cpu, &all))
-			return gp_fail(error, "--cpus: the node has no CPU %u", cpu);
-	}
-	if (CPU_COUNT(&step->cpus) == 0)
-		step->cpus = all;
-	if (!step->gpus)
-		step->gpus = gp_mask_below(machine->gpu_count);
-	step->bind = settings->options.bind;
-	step->map = settings->options.map;
+	const gpupod_gpus gpus =
+		settings->gpus ? settings->gpus
+			       : gp_mask_below(gpupod_node_gpu_count(settings->target.node));
+	return gpupod_step_set_gpus(step, gpus, settings->binds_tasks ? settings->task_gpus : NULL,
+				    error) &&
+	       gpupod_step_set_user(step, environ, error);
+}
+
+static bool print_picture(const struct gpupod_step *step, struct gpupod_error *error)
+{
+	char *const svg = gpupod_step_draw(step, error);
+
+	if (!svg)
+		return false;
+	fputs(svg, stdout);
+	free(svg);
 	return true;
 }
 
-static bool print_plan(const struct settings *settings, const struct gp_task tasks[],
-		       struct gpupod_error *error)
+static bool print_plan(const struct settings *settings, struct gpupod_error *error)
 {
-	struct gp_node *const node = settings->target.node;
-	const unsigned count = settings->step.task_count;
-	struct gp_user user;
+	const struct gpupod_node *const node = settings->target.node;
+	struct gpupod_step *const step = gp_step_with_options(node, &settings->options, error);
+	const bool printed =
+		step && describe(settings, step, error) && gpupod_step_plan(step, error) &&
+		(settings->format == FORMAT_SVG
+			 ? print_picture(step, error)
+			 : gp_plan_report_print(node, step, settings->task_count,
+						settings->format == FORMAT_JSON, error));
 
-	if (!gp_user_read(&user, environ, &node->root, error))
-		return false;
-
-	const struct gp_export_context context = {
-		.node = node,
-		.site = &settings->target.config.env,
-		.user = &user,
-		.job_nodes = settings->job_nodes,
-	};
-	const bool good = gp_node_follow_user(node, &user, error) &&
-			  (settings->format == FORMAT_SVG
-				   ? gp_svg_print(node, tasks, count, error)
-				   : gp_plan_report_print(&context, tasks, count,
-							  settings->format == FORMAT_JSON, error));
-
-	if (good && gp_exports_warning(&context))
-		gp_cli_say(gp_exports_warning(&context));
-	gp_user_free(&user);
-	return good;
+	if (printed && gpupod_step_warning(step))
+		gp_cli_say(gpupod_step_warning(step));
+	gpupod_step_free(step);
+	return printed;
 }
 
 enum gp_exit gp_cli_plan(int argc, char *argv[])
@@ -194,27 +200,21 @@ enum gp_exit gp_cli_plan(int argc, char *argv[])
 		.accept = accept_option,
 	};
 	struct settings settings = {.job_nodes = 2};
-	const struct gp_step *const step = &settings.step;
 	struct gpupod_error error;
 	enum gp_exit status;
 
 	if (!gp_cli_parse(argc, argv, &syntax, &settings, &status))
 		return status;
-	if (step->task_count == 0)
+	if (settings.task_count == 0)
 		return gp_cli_refuse("plan needs --ntasks, the number of tasks on the node");
-	if (step->task_gpus && settings.bound_tasks != step->task_count)
+	if (settings.binds_tasks && settings.bound_tasks != settings.task_count)
 		return gp_cli_refuse("--task-gpus names %u GPUs for %u tasks", settings.bound_tasks,
-				     step->task_count);
+				     settings.task_count);
 
-	struct gp_task *const tasks = calloc(step->task_count, sizeof(*tasks));
-	const bool good = (tasks || gp_fail_memory(&error)) &&
-			  gp_options_read(&settings.options, environ, &error) &&
+	const bool good = gp_options_read(&settings.options, environ, &error) &&
 			  gp_cli_node_open(&settings.target, &error) &&
-			  complete_step(&settings, &error) &&
-			  gp_plan(&settings.target.node->machine, step, tasks, &error) &&
-			  print_plan(&settings, tasks, &error);
+			  print_plan(&settings, &error);
 
-	free(tasks);
 	gp_cli_node_close(&settings.target);
 	return good ? GP_EXIT_FINE : gp_cli_refuse("%s", error.message);
 }

@@ -4,36 +4,31 @@
 #include <string.h>
 
 #include "cli/report.h"
-#include "common/base/cpulist.h"
-#include "common/topology/rails.h"
 
-static bool add_task(const struct gp_export_context *context, const struct gp_task *task,
-		     json_object *row, struct gpupod_error *error)
+static bool add_task(const struct gpupod_step *step, unsigned rank, json_object *row,
+		     struct gpupod_error *error)
 {
-	const struct gp_node *const node = context->node;
-	struct gp_vars vars = {0};
-	struct gp_text text = {0};
+	struct gpupod_task *const task = gpupod_task_new(step, rank, error);
+	const char *name;
+	const char *value;
+	const char *origin;
 
-	gp_describe_gpus(&node->machine, task->gpus, &text);
-	gp_report_list(row, "gpus", &text);
-	gp_cpulist_describe(&task->cpus, &text);
-	gp_report_text(row, "cpus", &text);
-	gp_describe_memory(&node->machine, task->memory, &text);
-	gp_report_text(row, "mems", &text);
-	gp_rails_describe(&node->ports, task->gpus, &text);
-	gp_report_list(row, "nics", &text);
+	if (!task)
+		return false;
+	gp_report_number(row, "local_rank", rank);
+	gp_report_items(row, "gpus", gpupod_task_get(task, GPUPOD_GPUS));
+	gp_report_string(row, "cpus", gpupod_task_get(task, GPUPOD_CPUS));
+	gp_report_string(row, "mems", gpupod_task_get(task, GPUPOD_MEMORY));
+	gp_report_items(row, "nics", gpupod_task_get(task, GPUPOD_RAILS));
 
 	json_object *const env = gp_report_object(row, "env");
 	json_object *const origins = gp_report_object(row, "env_origin");
-	gp_exports_compute(context, task, &vars);
-	for (size_t i = 0; i < vars.count; i++) {
-		gp_report_string(env, vars.items[i].name, vars.items[i].value);
-		gp_report_string(origins, vars.items[i].name, gp_origin_name(vars.items[i].origin));
+	for (size_t i = 0; (name = gpupod_task_variable(task, i, &value, &origin)); i++) {
+		gp_report_string(env, name, value);
+		gp_report_string(origins, name, origin);
 	}
-
-	const bool good = !vars.failed;
-	gp_vars_free(&vars);
-	return good || gp_fail_memory(error);
+	gpupod_task_free(task);
+	return true;
 }
 
 static json_object *member(json_object *tasks, size_t task, const char *key)
@@ -64,7 +59,7 @@ static void print_variables(json_object *tasks)
 		const char *const origin = json_object_get_string(
 			json_object_object_get(member(tasks, 0, "env_origin"), var.key));
 
-		if (strcmp(origin, gp_origin_name(GP_FROM_GPUPOD)) == 0)
+		if (strcmp(origin, "gpupod") == 0)
 			continue;
 
 		json_object *const row = gp_report_row(rows);
@@ -79,7 +74,7 @@ static void print_variables(json_object *tasks)
 	json_object_put(table);
 }
 
-bool gp_plan_report_print(const struct gp_export_context *context, const struct gp_task tasks[],
+bool gp_plan_report_print(const struct gpupod_node *node, const struct gpupod_step *step,
 			  unsigned count, bool as_json, struct gpupod_error *error)
 {
 	static const struct gp_column columns[] = {
@@ -89,18 +84,14 @@ bool gp_plan_report_print(const struct gp_export_context *context, const struct 
 	json_object *const report = gp_report_new();
 	bool good = true;
 
-	gp_report_string(report, "profile", context->node->profile.name);
+	gp_report_string(report, "profile", gpupod_node_profile(node));
 	json_object *const rows = gp_report_array(report, "tasks");
-	for (unsigned i = 0; good && i < count; i++) {
-		json_object *const row = gp_report_row(rows);
-
-		gp_report_number(row, "local_rank", i);
-		good = add_task(context, &tasks[i], row, error);
-	}
+	for (unsigned i = 0; good && i < count; i++)
+		good = add_task(step, i, gp_report_row(rows), error);
 	if (good && as_json) {
 		gp_report_print_json(report);
 	} else if (good) {
-		printf("Profile: %s\n\n", context->node->profile.name);
+		printf("Profile: %s\n\n", gpupod_node_profile(node));
 		gp_report_print_table(rows, columns);
 		putchar('\n');
 		print_variables(rows);

@@ -2,9 +2,9 @@
 #ifndef GPUPOD_CLI_PLAN_REPORT_H
 #define GPUPOD_CLI_PLAN_REPORT_H
 
-#include "common/launch/exports.h"
+#include <gpupod.h>
 
-bool gp_plan_report_print(const struct gp_export_context *context, const struct gp_task tasks[],
+bool gp_plan_report_print(const struct gpupod_node *node, const struct gpupod_step *step,
 			  unsigned count, bool as_json, struct gpupod_error *error);
 
 #endif

@@ -69,14 +69,18 @@ void gp_report_text(json_object *object, const char *key, struct gp_text *text)
 	gp_text_free(text);
 }
 
-void gp_report_list(json_object *object, const char *key, struct gp_text *text)
+void gp_report_items(json_object *object, const char *key, const char *list)
 {
 	json_object *const array = gp_report_array(object, key);
-	struct gp_span item;
 
-	require(!text->failed);
-	for (const char *rest = text->data; gp_list_next(&rest, &item);)
+	for (struct gp_span item; gp_list_next(&list, &item);)
 		append(array, json_object_new_string_len(item.start, (int)item.length));
+}
+
+void gp_report_list(json_object *object, const char *key, struct gp_text *text)
+{
+	require(!text->failed);
+	gp_report_items(object, key, text->data);
 	gp_text_free(text);
 }
 
@@ -95,19 +99,18 @@ json_object *gp_report_row(json_object *array)
 	return append(array, json_object_new_object());
 }
 
-const char *gp_report_json(json_object *report)
-{
-	const char *const text = json_object_to_json_string_ext(
-		report,
-		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE);
-
-	require(text);
-	return text;
-}
-
 void gp_report_print_json(json_object *report)
 {
-	puts(gp_report_json(report));
+	const char *const json = json_object_to_json_string_ext(
+		report,
+		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE);
+	struct gp_text text = {0};
+
+	require(json);
+	gp_text_put_utf8(&text, json);
+	require(!text.failed);
+	puts(text.data);
+	gp_text_free(&text);
 }
 
 /* Row 0 holds the titles. */

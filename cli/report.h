@@ -12,7 +12,8 @@ void gp_report_number(json_object *object, const char *key, int64_t value);
 void gp_report_figure(json_object *object, const char *key, double value); /* to four digits */
 void gp_report_flag(json_object *object, const char *key, bool value);
 void gp_report_text(json_object *object, const char *key, struct gp_text *text);
-/* Adds an array of the comma-separated items in `text`. */
+/* These two add an array of the comma-separated items. */
+void gp_report_items(json_object *object, const char *key, const char *list);
 void gp_report_list(json_object *object, const char *key, struct gp_text *text);
 
 /* Each adds an empty container and returns it. */
@@ -23,8 +24,7 @@ json_object *gp_report_row(json_object *array);
 /* Makes a report. The command ends, with a message, if memory runs out while it is built. */
 json_object *gp_report_new(void);
 
-/* The report as text, which lasts until the report changes. */
-const char *gp_report_json(json_object *report);
+/* Its output is valid UTF-8, whatever bytes the strings hold. */
 void gp_report_print_json(json_object *report);
 
 struct gp_column {

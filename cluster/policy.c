@@ -21,10 +21,12 @@ static bool check_nodes(const char *path, const struct gp_pod_config *pod,
 	return true;
 }
 
-struct gp_config *gp_policy_load(const char *path, struct gpupod_error *error)
+struct gp_config *gp_policy_load(const char *path, enum gp_config_reader purpose,
+				 struct gpupod_error *error)
 {
 	struct gp_config *const policy = calloc(1, sizeof(*policy));
-	bool good = policy ? !path || gp_config_load(path, policy, error) : gp_fail_memory(error);
+	bool good = policy ? !path || gp_config_load(path, purpose, policy, error)
+			   : gp_fail_memory(error);
 	const int cause = good || !policy ? EINVAL : errno;
 
 	good = good && gp_config_add_default_pod(policy, error);

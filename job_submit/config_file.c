@@ -37,9 +37,9 @@ static struct gp_config *load(struct gp_config_file *file, struct gpupod_error *
 		return NULL;
 	}
 
-	struct gp_config *const config = gp_policy_load(file->path.data, error);
+	struct gp_config *const config = gp_policy_load(file->path.data, GP_FOR_CONTROLLER, error);
 	file->absent = !config && errno == ENOENT;
-	return file->absent ? gp_policy_load(NULL, error) : config;
+	return file->absent ? gp_policy_load(NULL, GP_FOR_CONTROLLER, error) : config;
 }
 
 struct gp_config *gp_config_file_read(struct gp_config_file *file)

@@ -148,7 +148,8 @@ static void read_file(struct gp_watch *watch)
 /* No job may come before the mode is known, and Slurm has only just read the same folder. */
 static bool read_first_file(struct gp_watch *watch)
 {
-	struct gp_config *const defaults = gp_policy_load(NULL, &watch->view.bad_file);
+	struct gp_config *const defaults =
+		gp_policy_load(NULL, GP_FOR_CONTROLLER, &watch->view.bad_file);
 
 	if (!defaults || !publish(watch, (struct parts){.config = defaults}))
 		return false;

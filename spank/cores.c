@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/base/words.h"
+
 static bool is_subset(const cpu_set_t *part, const cpu_set_t *whole)
 {
 	cpu_set_t common;
@@ -14,35 +16,35 @@ static bool is_subset(const cpu_set_t *part, const cpu_set_t *whole)
 	return CPU_EQUAL(&common, part);
 }
 
-/* Each returns how many of Slurm's cores it found on the machine. */
-static int read_as_cores(const struct gp_machine *machine, const cpu_set_t *cores, unsigned threads,
+/* Each returns how many of Slurm's cores it found on the node. */
+static int read_as_cores(const struct gpupod_node *node, const cpu_set_t *cores, unsigned threads,
 			 cpu_set_t *cpus)
 {
 	int found = 0;
+	int cpu;
 
 	CPU_ZERO(cpus);
-	for (unsigned i = 0; i < machine->core_count; i++) {
-		const struct gp_core *const core = &machine->cores[i];
-
-		if (!CPU_ISSET(i, cores))
+	for (unsigned core = 0; gpupod_node_cpu(node, core, 0) >= 0; core++) {
+		if (!CPU_ISSET(core, cores))
 			continue;
-		for (unsigned j = 0; j < MIN(core->cpu_count, threads); j++)
-			CPU_SET(core->cpus[j], cpus);
+		for (unsigned i = 0; i < threads && (cpu = gpupod_node_cpu(node, core, i)) >= 0;
+		     i++)
+			CPU_SET((size_t)cpu, cpus);
 		found++;
 	}
 	return found;
 }
 
-static int read_as_threads(const struct gp_machine *machine, const cpu_set_t *cores,
-			   cpu_set_t *cpus)
+static int read_as_threads(const struct gpupod_node *node, const cpu_set_t *cores, cpu_set_t *cpus)
 {
 	unsigned number = 0;
+	int cpu;
 
 	CPU_ZERO(cpus);
-	for (unsigned i = 0; i < machine->core_count; i++) {
-		for (unsigned j = 0; j < machine->cores[i].cpu_count; j++, number++) {
+	for (unsigned core = 0; gpupod_node_cpu(node, core, 0) >= 0; core++) {
+		for (unsigned i = 0; (cpu = gpupod_node_cpu(node, core, i)) >= 0; i++, number++) {
 			if (CPU_ISSET(number, cores))
-				CPU_SET(machine->cores[i].cpus[j], cpus);
+				CPU_SET((size_t)cpu, cpus);
 		}
 	}
 	return CPU_COUNT(cpus);
@@ -53,7 +55,7 @@ static int read_as_threads(const struct gp_machine *machine, const cpu_set_t *co
  * either it schedules whole cores, or the node is declared as CPUs=N alone and each hardware
  * thread is a core to it. The masks that it made tell which.
  */
-bool gp_slurm_cores_to_cpus(const struct gp_machine *machine, const struct gp_slurm_cores *slurm,
+bool gp_slurm_cores_to_cpus(const struct gpupod_node *node, const struct gp_slurm_cores *slurm,
 			    cpu_set_t *cpus, struct gpupod_error *error)
 {
 	const int core_count = CPU_COUNT(&slurm->cores);
@@ -61,18 +63,17 @@ bool gp_slurm_cores_to_cpus(const struct gp_machine *machine, const struct gp_sl
 	const unsigned threads = slurm->threads_per_core
 					 ? MIN(slurm->threads_per_core, slurm_threads)
 					 : slurm_threads;
-	const bool cores_fit = read_as_cores(machine, &slurm->cores, threads, cpus) == core_count;
+	const bool cores_fit = read_as_cores(node, &slurm->cores, threads, cpus) == core_count;
 	cpu_set_t as_threads;
 
-	if (slurm_threads == 1 &&
-	    read_as_threads(machine, &slurm->cores, &as_threads) == core_count &&
+	if (slurm_threads == 1 && read_as_threads(node, &slurm->cores, &as_threads) == core_count &&
 	    (!cores_fit || is_subset(&slurm->masks, &as_threads))) {
 		*cpus = as_threads;
 		return true;
 	}
 	/* Where it schedules whole cores, it counts one CPU for each and hands out every thread. */
 	if (!slurm->threads_per_core && !is_subset(&slurm->masks, cpus))
-		read_as_cores(machine, &slurm->cores, UINT_MAX, cpus);
+		read_as_cores(node, &slurm->cores, UINT_MAX, cpus);
 	return cores_fit || gp_fail(error, "slurm.conf gives the node more cores than it has");
 }
 

@@ -2,7 +2,8 @@
 #ifndef GPUPOD_SPANK_CORES_H
 #define GPUPOD_SPANK_CORES_H
 
-#include "common/node/node.h"
+#include <gpupod.h>
+#include <sched.h>
 
 /* What Slurm says, in its own numbering of cores. */
 struct gp_slurm_cores {
@@ -13,7 +14,7 @@ struct gp_slurm_cores {
 };
 
 /* Translates that to the kernel's CPUs. */
-bool gp_slurm_cores_to_cpus(const struct gp_machine *machine, const struct gp_slurm_cores *slurm,
+bool gp_slurm_cores_to_cpus(const struct gpupod_node *node, const struct gp_slurm_cores *slurm,
 			    cpu_set_t *cpus, struct gpupod_error *error);
 
 /* The union of the masks in a SLURM_CPU_BIND_LIST, such as "0x0003,0x000C". */

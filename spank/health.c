@@ -7,23 +7,20 @@
 
 #include <slurm/slurm.h>
 
-#include "common/health/health.h"
-
 #define TASK_SHARING_RELEASE SLURM_VERSION_NUM(23, 11, 0)
 #define TELLING_LIMIT_MS 10000
 #define PAUSE_MS 10
 
-static struct gp_scope scope;
-static struct gp_facts *facts;
-static struct gpupod_error failure;
-static atomic_bool *stopped; /* shared with the tasks; NULL unless a failed check stops them */
+/* Shared with the tasks, under --gpupod-check=fail. */
+struct stop {
+	atomic_bool first_task_is_done;
+	atomic_bool claimed; /* by the task that tells why */
+	atomic_bool told;
+};
 
-/* Steps of one node each may still talk to one another, so it is the job that counts. */
-static bool is_multi_node(spank_t spank)
-{
-	return gp_job_number(spank, "SLURM_JOB_NUM_NODES") > 1 ||
-	       gp_job_number(spank, "SLURM_HET_SIZE") > 1;
-}
+static bool is_checked;
+static struct gpupod_error failure;
+static struct stop *stop;
 
 static uint32_t step_number(spank_t spank)
 {
@@ -33,57 +30,44 @@ static uint32_t step_number(spank_t spank)
 	return number;
 }
 
-void gp_launch_read(spank_t spank, const struct gp_prepared_step *prepared)
+void gp_launch_prepare(spank_t spank, const struct gp_prepared_step *prepared)
 {
 	const uint32_t step = step_number(spank);
-
 	/* A shell would only repeat what its steps say, and must survive to start them. */
-	if (prepared->options.check == GP_CHECK_OFF || prepared->node->source == GP_NODE_XML ||
-	    step == SLURM_BATCH_SCRIPT || step == SLURM_INTERACTIVE_STEP)
-		return;
+	const bool wants_checks = prepared->options.check != GP_CHECK_OFF &&
+				  step != SLURM_BATCH_SCRIPT && step != SLURM_INTERACTIVE_STEP;
+	struct gpupod_error error;
 
-	/* Only the tasks can tell which GPUs are the step's, so all are read. */
-	scope = gp_scope_whole_node(&prepared->config, prepared->node, NULL);
-	scope.at_launch = true;
-	scope.multi_node = is_multi_node(spank);
-	scope.multi_gpu = gp_job_number(spank, "SLURM_GPUS_ON_NODE") > 1;
-	facts = gp_health_read(&scope, &failure);
-	if (facts && prepared->options.check == GP_CHECK_FAIL) {
-		void *const shared = mmap(NULL, sizeof(*stopped), PROT_READ | PROT_WRITE,
+	if (gpupod_step_prepare(prepared->step, wants_checks, &error))
+		is_checked = wants_checks;
+	else if (wants_checks)
+		failure = error;
+	if (is_checked && prepared->options.check == GP_CHECK_FAIL) {
+		void *const shared = mmap(NULL, sizeof(*stop), PROT_READ | PROT_WRITE,
 					  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-		stopped = shared == MAP_FAILED ? NULL : shared;
+		stop = shared == MAP_FAILED ? NULL : shared;
 	}
 }
 
-static bool judge(spank_t spank, const struct gp_prepared_step *prepared, gp_mask gpus,
-		  struct gp_findings *findings)
+static bool has_failed(const struct gpupod_findings *findings)
 {
-	struct gp_user user = {0};
-	struct gp_scope own = scope;
-	bool good = gp_user_read(&user, gp_job_environment(spank), &prepared->node->root, &failure);
+	const struct gpupod_finding *finding;
 
-	own.user = &user;
-	if (gpus)
-		own.gpus = gpus;
-	if (good) {
-		gp_health_read_as_user(&own, facts);
-		good = gp_health_judge(&own, facts, findings, &failure);
+	for (size_t i = 0; findings && (finding = gpupod_findings_get(findings, i)); i++) {
+		if (finding->status == GPUPOD_FAIL)
+			return true;
 	}
-	gp_user_free(&user);
-	return good;
+	return false;
 }
 
-static void tell(spank_t spank, const struct gp_findings *findings)
+static void tell(spank_t spank, const struct gpupod_findings *findings)
 {
-	for (size_t i = 0; i < findings->count; i++) {
-		struct gp_text line = {0};
+	const struct gpupod_finding *finding;
 
-		if (!gp_findings_is_first(findings, i))
-			continue;
-		gp_findings_describe(findings, i, &line);
-		gp_job_say(spank, "%s", gp_text_string(&line));
-		gp_text_free(&line);
+	for (size_t i = 0; findings && (finding = gpupod_findings_get(findings, i)); i++) {
+		if (finding->summary)
+			gp_job_say(spank, "%s", finding->summary);
 	}
 }
 
@@ -100,41 +84,55 @@ static void tell_of_hidden_peers(spank_t spank)
 				     "--gres-flags=allow-task-sharing)");
 }
 
-/*
- * Under --kill-on-bad-exit the first task to end kills the rest,
- * so all wait for the one that tells.
- */
-static void stop(spank_t spank, bool speaks)
+static void wait_for(const atomic_bool *flag)
 {
-	if (speaks)
-		gp_job_say(spank, "the step is stopped, as a check failed; "
-				  "--gpupod-check=warn would let it run");
-	if (!stopped)
-		return;
-	for (unsigned ms = 0; !speaks && !*stopped && ms < TELLING_LIMIT_MS; ms += PAUSE_MS)
+	for (unsigned ms = 0; !*flag && ms < TELLING_LIMIT_MS; ms += PAUSE_MS)
 		usleep(PAUSE_MS * 1000);
-	*stopped = true;
 }
 
-bool gp_launch_check(spank_t spank, const struct gp_prepared_step *prepared,
-		     struct gp_step_gpus gpus)
+/*
+ * The first task tells why, unless it has passed: tasks that do not know each other's GPUs may
+ * disagree. All wait for the one that tells, as --kill-on-bad-exit would kill it.
+ */
+static void stop_task(spank_t spank, bool is_first, const struct gpupod_findings *findings)
 {
-	const bool speaks = gp_job_local_rank(spank) == 0;
+	if (stop && !is_first)
+		wait_for(&stop->first_task_is_done);
+	if (stop ? atomic_exchange(&stop->claimed, true) : !is_first) {
+		if (stop)
+			wait_for(&stop->told);
+		return;
+	}
+	if (!is_first)
+		tell(spank, findings);
+	gp_job_say(spank,
+		   "the step is stopped, as a check failed; --gpupod-check=warn would let it run");
+	if (stop)
+		stop->told = true;
+}
+
+bool gp_launch_check(spank_t spank, const struct gp_prepared_step *prepared)
+{
+	const bool is_first = gp_job_local_rank(spank) == 0;
 	const bool enforces = prepared->options.check == GP_CHECK_FAIL;
-	struct gp_findings findings = {0};
-
-	if (speaks && gpus.some_hidden && prepared->options.check != GP_CHECK_OFF)
-		tell_of_hidden_peers(spank);
 	/* Each task reaches the same verdict alone, which is cheaper than waiting for another's. */
-	if (facts && (speaks || enforces) && judge(spank, prepared, gpus.held, &findings) && speaks)
-		tell(spank, &findings);
-	if (speaks && failure.message[0])
-		gp_job_say(spank, "the node was not checked: %s", failure.message);
+	struct gpupod_findings *const findings =
+		is_checked && (is_first || enforces) ? gpupod_step_check(prepared->step, &failure)
+						     : NULL;
+	const bool stops = enforces && has_failed(findings);
 
-	const bool stops = enforces && gp_findings_count(&findings, GP_STATUS_FAIL) > 0;
+	if (is_first && is_checked && !prepared->runs_launcher && gp_job_local_tasks(spank) > 1 &&
+	    gpupod_step_shortfall(prepared->step, GPUPOD_HIDDEN_GPUS) > 0)
+		tell_of_hidden_peers(spank);
+	if (is_first)
+		tell(spank, findings);
+	if (is_first && !findings && failure.message[0])
+		gp_job_say(spank, "the node was not checked: %s", failure.message);
 	if (stops)
-		stop(spank, speaks);
-	gp_findings_free(&findings);
+		stop_task(spank, is_first, findings);
+	if (is_first && stop)
+		stop->first_task_is_done = true;
+	gpupod_findings_free(findings);
 	return !stops;
 }
 
@@ -162,7 +160,7 @@ void gp_launch_finish(spank_t spank)
 	uint32_t job = 0;
 	uint32_t nodes = 0;
 
-	if (!stopped || !*stopped)
+	if (!stop || !stop->claimed)
 		return;
 	spank_get_item(spank, S_JOB_ID, &job);
 	spank_get_item(spank, S_JOB_NNODES, &nodes);

@@ -7,15 +7,17 @@
 
 #include "spank/task.h"
 
-/* Reads the node's facts, once for the step. Any failure is kept for gp_launch_check() to tell. */
-void gp_launch_read(spank_t spank, const struct gp_prepared_step *prepared);
+/*
+ * Prepares the step, and reads the node if the step is to be checked. Any failure is kept for
+ * gp_launch_check() to tell.
+ */
+void gp_launch_prepare(spank_t spank, const struct gp_prepared_step *prepared);
 
 /*
  * Called in each task, of which the first tells of any faults.
  * False: the program must not start.
  */
-bool gp_launch_check(spank_t spank, const struct gp_prepared_step *prepared,
-		     struct gp_step_gpus gpus);
+bool gp_launch_check(spank_t spank, const struct gp_prepared_step *prepared);
 
 /* Ends the step on its other nodes if a task here was stopped. Call it once the tasks have gone. */
 void gp_launch_finish(spank_t spank);

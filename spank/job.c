@@ -5,6 +5,7 @@
 #include <slurm/slurm.h>
 
 #include "common/base/text.h"
+#include "common/base/vars.h"
 #include "common/base/words.h"
 
 char *const *gp_job_environment(spank_t spank)
@@ -25,7 +26,7 @@ unsigned gp_job_number(spank_t spank, const char *name)
 	return gp_environment_number(gp_job_environment(spank), name);
 }
 
-static bool set_variable(void *spank, const char *name, const char *value)
+bool gp_job_set_variable(void *spank, const char *name, const char *value)
 {
 	const char *const present = gp_job_variable(spank, name);
 
@@ -34,11 +35,6 @@ static bool set_variable(void *spank, const char *name, const char *value)
 		return true;
 	return (value ? spank_setenv(spank, name, value, 1) : spank_unsetenv(spank, name)) ==
 	       ESPANK_SUCCESS;
-}
-
-struct gp_environment_editor gp_job_editor(spank_t spank)
-{
-	return (struct gp_environment_editor){.set = set_variable, .context = spank};
 }
 
 bool gp_job_runs_launcher(spank_t spank)

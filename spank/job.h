@@ -7,7 +7,6 @@
 #include <slurm/spank.h>
 
 #include "common/base/error.h"
-#include "common/node/exported.h"
 
 /* These stay valid until the next change to the job's environment. */
 char *const *gp_job_environment(spank_t spank);
@@ -16,7 +15,8 @@ const char *gp_job_variable(spank_t spank, const char *name);
 /* A variable's value as a number; 0 if it is unset or anything else. */
 unsigned gp_job_number(spank_t spank, const char *name);
 
-struct gp_environment_editor gp_job_editor(spank_t spank);
+/* Its context is the spank_t. */
+gpupod_setenv_fn gp_job_set_variable;
 
 /* Whether the step's task is a batch or interactive shell, or a daemon that mpirun started. */
 bool gp_job_runs_launcher(spank_t spank);

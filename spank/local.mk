@@ -1,5 +1,5 @@
 # sbatch, salloc, srun and slurmd load the first, which needs no library but libc.
-# It loads the second, with hwloc and libibverbs, in slurmstepd alone.
+# It loads the second, with libgpupod, in slurmstepd alone.
 slurmplugin_LTLIBRARIES += spank/spank_gpupod.la spank/gpupod_step.la
 
 spank_spank_gpupod_la_SOURCES = \
@@ -17,5 +17,10 @@ spank_gpupod_step_la_SOURCES = \
 	spank/pyxis.c spank/pyxis.h \
 	spank/step.c spank/step.h \
 	spank/task.c spank/task.h
-spank_gpupod_step_la_LDFLAGS = $(PLUGIN_LDFLAGS) -export-symbols-regex '^gpupod_step_hooks$$'
-spank_gpupod_step_la_LIBADD = common/libnode.la
+spank_gpupod_step_la_LDFLAGS = $(PLUGIN_LDFLAGS) $(LIBRARY_RPATH) \
+	-export-symbols-regex '^gpupod_step_hooks$$'
+spank_gpupod_step_la_LIBADD = common/libbase.la common/libcpulist.la common/libgpupod.la
+
+# libtool links it anew as it installs it, against the installed library.
+install_plugins = install-slurmpluginLTLIBRARIES
+$(install_plugins): install-libLTLIBRARIES

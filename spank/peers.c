@@ -48,12 +48,7 @@ const gp_mask *gp_peers_collect(struct gp_peers *peers)
 
 	clock_gettime(CLOCK_MONOTONIC, &deadline);
 	deadline.tv_sec += TIME_LIMIT_S;
-	if (TEMP_FAILURE_RETRY(sem_clockwait(&peers->complete, CLOCK_MONOTONIC, &deadline)) < 0)
-		return NULL;
-	for (unsigned i = 0; i < peers->count; i++) {
-		if (!peers->gpus[i])
-			return NULL;
-	}
+	TEMP_FAILURE_RETRY(sem_clockwait(&peers->complete, CLOCK_MONOTONIC, &deadline));
 	return peers->gpus;
 }
 

@@ -20,10 +20,7 @@ struct gp_peers *gp_peers_create(unsigned task_count);
 /* Every task calls this once, with an empty set if it does not know its GPUs. */
 void gp_peers_publish(struct gp_peers *peers, unsigned rank, gp_mask gpus);
 
-/*
- * Waits a few seconds at most for all to publish.
- * Returns their GPUs, or NULL if any are unknown.
- */
+/* Waits a few seconds at most for all to publish. A task whose GPUs are unknown has none. */
 const gp_mask *gp_peers_collect(struct gp_peers *peers);
 
 /* True for the first task that asks, so that a failure which all of them meet is told once. */

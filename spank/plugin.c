@@ -1,4 +1,4 @@
-/* Slurm's entry points: the options, and the hand-over to gpupod_step.so in slurmstepd. */
+/* Slurm's entry points: the options, and the calls to gpupod_step.so in slurmstepd. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,26 +59,29 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 }
 
 /* Refuses a bad GPUPOD_* variable before the job waits in the queue, and sends the others along. */
-static int forward_variables(void)
+static int forward_choices(void)
 {
+	struct gp_options all = request.options;
 	struct gpupod_error error;
 
-	if (!gp_options_read(&request.options, environ, &error)) {
-		slurm_error("%s", error.message);
-		return REFUSE;
-	}
 	for (size_t id = 0; id < GP_OPTION_COUNT; id++) {
-		const char *const value = getenv(gp_option_table[id].variable);
-		char copy[64] = GP_FORWARDED_PREFIX;
+		const struct gp_option *const option = &gp_option_table[id];
+		const char *const given = request.options.given[id];
 
-		gp_copy_string(copy + strlen(copy), sizeof(copy) - strlen(copy),
-			       gp_option_table[id].variable);
+		/* An option beats its variable, for `gpupod exec` too. */
+		if (given && getenv(option->variable))
+			setenv(option->variable, given, 1);
+
+		const char *const value = given ? given : getenv(option->variable);
 		if (value)
-			setenv(copy, value, 1);
+			setenv(option->forwarded, value, 1);
 		else
-			unsetenv(copy);
+			unsetenv(option->forwarded);
 	}
-	return ESPANK_SUCCESS;
+	if (gp_options_read(&all, environ, &error))
+		return ESPANK_SUCCESS;
+	slurm_error("%s", error.message);
+	return REFUSE;
 }
 
 static void load_step_library(void)
@@ -108,7 +111,7 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 	(void)argc;
 	(void)argv;
 	if (context == S_CTX_LOCAL || context == S_CTX_ALLOCATOR)
-		return forward_variables();
+		return forward_choices();
 	if (context != S_CTX_REMOTE)
 		return ESPANK_SUCCESS;
 
@@ -132,6 +135,15 @@ int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 	spank_get_item(spank, S_TASK_ID, &rank);
 	if (rank == 0 && load_failure.message[0])
 		slurm_spank_log("gpupod: tasks run as Slurm placed them: %s", load_failure.message);
+	return ESPANK_SUCCESS;
+}
+
+int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
+{
+	(void)argc;
+	(void)argv;
+	if (hooks)
+		hooks->end_task(spank);
 	return ESPANK_SUCCESS;
 }
 

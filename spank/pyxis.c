@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/base/words.h"
-#include "common/launch/exports.h"
 
 /* pyxis reads this, from 0.21 on, where --container-env is not given. */
 #define KEPT_NAMES "PYXIS_CONTAINER_ENV"
@@ -19,18 +18,7 @@ static bool suits_a_shell(const char *name)
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
 	const size_t length = strspn(name, letters);
 
-	return name[length] == '\0' && length < NAME_SIZE && !strchr("0123456789", name[0]);
-}
-
-static void add_names(struct gp_text *names, const struct gp_vars *vars)
-{
-	for (size_t i = 0; i < vars->count; i++) {
-		const char *const name = vars->items[i].name;
-
-		if (suits_a_shell(name) && !gp_is_search_path(name) &&
-		    !gp_list_contains(gp_text_string(names), name))
-			gp_text_add(names, ",%s", name);
-	}
+	return name[length] == '\0' && length < NAME_SIZE - 1 && !strchr("0123456789", name[0]);
 }
 
 static bool next_name(const char **cursor, char name[NAME_SIZE])
@@ -58,19 +46,20 @@ static void restore(const struct gp_vars *values, spank_t spank, const char *nam
 		spank_unsetenv(spank, name);
 }
 
-void gp_pyxis_prepare(struct gp_pyxis *pyxis, spank_t spank, const struct gp_node *node,
-		      const struct gp_vars *site)
+void gp_pyxis_prepare(struct gp_pyxis *pyxis, spank_t spank, const struct gpupod_node *node)
 {
 	const char *const theirs = gp_job_variable(spank, KEPT_NAMES);
 	struct gp_text kept = {0};
 	char name[NAME_SIZE];
 
 	stat("/", &pyxis->host_root);
-	gp_text_add(&pyxis->names, GP_DISCOVERED_VARIABLES);
-	add_names(&pyxis->names, &node->profile.env);
-	add_names(&pyxis->names, site);
-	for (const char *rest = pyxis->names.data; next_name(&rest, name);)
+	for (const char *rest = gpupod_node_variable_names(node); next_name(&rest, name);) {
+		if (!suits_a_shell(name))
+			continue;
+		gp_text_separate(&pyxis->names, ",");
+		gp_text_put(&pyxis->names, name);
 		remember(&pyxis->job_values, spank, name);
+	}
 	remember(&pyxis->job_values, spank, KEPT_NAMES);
 
 	gp_text_add(&kept, "%s", theirs ? theirs : "");

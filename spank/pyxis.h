@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 #include "common/base/text.h"
-#include "common/node/node.h"
+#include "common/base/vars.h"
 #include "spank/job.h"
 
 /* Starts as {0}. */
@@ -21,8 +21,7 @@ struct gp_pyxis {
 };
 
 /* Call it in init_post_opt, since that is where pyxis reads its variables. */
-void gp_pyxis_prepare(struct gp_pyxis *pyxis, spank_t spank, const struct gp_node *node,
-		      const struct gp_vars *site);
+void gp_pyxis_prepare(struct gp_pyxis *pyxis, spank_t spank, const struct gpupod_node *node);
 
 /* Call these in each task, around the setting of gpupod's variables. */
 void gp_pyxis_before_export(struct gp_pyxis *pyxis, spank_t spank);

@@ -11,9 +11,6 @@
 #define GP_STEP_LIBRARY "gpupod_step.so"
 #define GP_STEP_HOOKS "gpupod_step_hooks"
 
-/* srun and sbatch pass on variables with this prefix even under --export=NONE. */
-#define GP_FORWARDED_PREFIX "SLURM_"
-
 struct gp_step_request {
 	int argc; /* the plugstack arguments */
 	char **argv;
@@ -32,6 +29,8 @@ struct gp_step_hooks {
 	 * False keeps that from starting.
 	 */
 	bool (*start_task)(spank_t spank);
+	/* Runs as root after each task has ended. */
+	void (*end_task)(spank_t spank);
 	/* Runs as root once the node's tasks have ended and their output has been sent. */
 	void (*finish)(spank_t spank);
 };

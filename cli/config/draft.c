@@ -50,7 +50,8 @@ bool gp_draft_config(const struct gp_snapshot *snapshot, const char *features,
 	gp_text_add(text, "\n[submit]\nmode = %s\n", mode == GP_MODE_AUDIT ? "audit" : "enforce");
 	if (text->failed)
 		return gp_fail_memory(error);
-	if (!gp_config_parse("the new " GP_CONFIG_NAME, text->data, text->length, &parsed, error))
+	if (!gp_config_parse("the new " GP_CONFIG_NAME, text->data, text->length, GP_FOR_BOTH,
+			     &parsed, error))
 		return false;
 
 	const bool good = describe_pods(&parsed, snapshot, pods, error);

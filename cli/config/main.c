@@ -192,10 +192,10 @@ static enum gp_exit check(const struct settings *settings)
 {
 	struct gp_mismatches found = {0};
 	struct gpupod_error error;
-	struct gp_config *config = gp_policy_load(settings->path, &error);
+	struct gp_config *config = gp_policy_load(settings->path, GP_FOR_BOTH, &error);
 
 	if (!config && errno == ENOENT && settings->path_is_default) {
-		config = gp_policy_load(NULL, &error);
+		config = gp_policy_load(NULL, GP_FOR_BOTH, &error);
 		gp_mismatches_add(
 			&found,
 			(struct gp_mismatch){

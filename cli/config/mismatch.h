@@ -9,7 +9,7 @@
 enum gp_severity {
 	GP_SEVERITY_NOTE, /* advice */
 	GP_SEVERITY_WARN, /* some job could split a node or be harmed, or a key is wrong */
-	GP_SEVERITY_FAIL, /* the rules cannot work */
+	GP_SEVERITY_FAIL, /* the rules, or a key, cannot work */
 };
 
 struct gp_mismatch {

@@ -4,6 +4,7 @@
 
 #include "cluster/ask.h"
 #include "cluster/slurm_abi.h"
+#include "common/health/health.h"
 
 static struct gp_mismatch finding(const char *id, enum gp_severity severity,
 				  const struct gp_pod *pod, const char *fix)
@@ -149,6 +150,21 @@ static void check_exemptions(const struct gp_submit_config *keys, struct gp_mism
 	gp_identities_free(identities);
 }
 
+static void check_skipped_ids(const struct gp_node_config *node, struct gp_mismatches *found)
+{
+	const char *rest = node->skip_checks;
+
+	for (struct gp_span id; gp_list_next(&rest, &id);) {
+		if (!gp_health_has_check(id))
+			gp_mismatches_add(
+				found,
+				(struct gp_mismatch){.id = "skip-checks",
+						     .severity = GP_SEVERITY_FAIL,
+						     .fix = "give an id that `gpupod check` shows"},
+				"[node] skip_checks: there is no check '%.*s'", GP_SPAN(id));
+	}
+}
+
 void gp_check_site(const struct gp_site *site, struct gp_mismatches *found)
 {
 	for (size_t i = 0; i < site->config->pod_count; i++)
@@ -157,4 +173,5 @@ void gp_check_site(const struct gp_site *site, struct gp_mismatches *found)
 	check_what_slurm_hides(site->snapshot, found);
 	check_updates(site->config, found);
 	check_exemptions(&site->config->submit, found);
+	check_skipped_ids(&site->config->node, found);
 }

@@ -1,9 +1,10 @@
 #include <stdio.h>
 
+#include "cli/inspect/commands.h"
 #include "cli/node_options.h"
 #include "cli/report.h"
 #include "common/base/cpulist.h"
-#include "common/launch/exports.h"
+#include "common/launch/handles.h"
 #include "common/topology/rails.h"
 
 struct settings {
@@ -49,7 +50,7 @@ static void add_place(json_object *row, const struct gp_machine *machine,
 	if (pci->vendor)
 		gp_text_add(&text, "%04x:%04x", pci->vendor, pci->model);
 	gp_report_text(row, "id", &text);
-	gp_describe_memory(machine, pci->domains, &text);
+	gp_machine_describe_memory(machine, pci->domains, &text);
 	gp_report_text(row, "numa", &text);
 }
 
@@ -162,7 +163,7 @@ enum gp_exit gp_cli_topo(int argc, char *argv[])
 	if (!gp_cli_parse(argc, argv, &syntax, &settings, &status))
 		return status;
 	if (gp_cli_node_open(&settings.target, &error))
-		print_node(settings.target.node, settings.as_json);
+		print_node(settings.target.node->hardware, settings.as_json);
 	else
 		status = gp_cli_refuse("%s", error.message);
 	gp_cli_node_close(&settings.target);

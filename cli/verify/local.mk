@@ -24,4 +24,4 @@ cli_verify_gpupod_verify_SOURCES = $(verdict_sources) \
 	cli/verify/wire.c cli/verify/wire.h \
 	cli/verify/worker.c cli/verify/worker.h \
 	cli/verify/writes.c cli/verify/writes.h
-cli_verify_gpupod_verify_LDADD = cli/libcli.la common/libnode.la $(SLURM_LIBS)
+cli_verify_gpupod_verify_LDADD = cli/libcli.la common/libnode.la $(VERBS_LIBS) $(SLURM_LIBS)

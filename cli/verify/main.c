@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/node_options.h"
 #include "cli/verify/leader.h"
 #include "cli/verify/print.h"
 #include "cli/verify/watchdog.h"
@@ -116,7 +116,7 @@ static enum gp_exit report(const struct gp_ring *ring, bool as_json)
 /* Only the first node reports, and only its exit status tells of faults: srun passes that on. */
 static enum gp_exit take_part(const struct gp_slurm_step *step,
 			      const struct gp_verify_settings *settings,
-			      const struct gp_config *config)
+			      const struct gpupod_config *config)
 {
 	struct gp_worker worker = {.step = step,
 				   .settings = settings,
@@ -144,7 +144,6 @@ static enum gp_exit run(int argc, char *argv[])
 					      .measure_ms = 250,
 					      .slow_percent = 70};
 	struct gp_slurm_step step = {0};
-	struct gp_config config = {0};
 	struct gpupod_error error;
 	enum gp_exit status;
 
@@ -153,14 +152,17 @@ static enum gp_exit run(int argc, char *argv[])
 	if (gp_slurm_task_is_spare())
 		return GP_EXIT_FINE;
 	gp_watchdog_arm(2.0 * settings.timeout_s + 1, "a question to Slurm or the resolver");
-	if (gp_cli_load_config(settings.config, &config, &error) &&
-	    (!settings.rails || gp_config_set_node_key(&config, "rails", settings.rails, &error)) &&
+
+	struct gp_cli_node target = {.config_path = settings.config, .flags = GPUPOD_RETRY};
+	if (gp_cli_node_configure(&target, &error) &&
+	    (!settings.rails ||
+	     gpupod_config_set(target.config, "rails", settings.rails, &error)) &&
 	    gp_slurm_step_read(&step, &error))
-		status = take_part(&step, &settings, &config);
+		status = take_part(&step, &settings, target.config);
 	else
 		status = gp_cli_refuse("%s", error.message);
 	gp_slurm_step_free(&step);
-	gp_config_free(&config);
+	gp_cli_node_close(&target);
 	return status;
 }
 

@@ -10,7 +10,7 @@
 struct gp_worker {
 	const struct gp_slurm_step *step;
 	const struct gp_verify_settings *settings;
-	const struct gp_config *config;
+	const struct gpupod_config *config;
 	struct gp_node_state state;
 	struct gp_writes writes;
 	struct gp_allreduce allreduce;

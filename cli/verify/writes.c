@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "cli/verify/wire.h"
-#include "common/node/node.h"
+#include "common/launch/handles.h"
+#include "common/node/open.h"
 #include "common/node/user.h"
 
 /* Batches grow until they last this long, which makes the wait between them negligible. */
@@ -40,7 +41,7 @@ static bool read_traffic(const struct gp_node *node, struct gp_traffic *traffic,
 {
 	struct gp_user user;
 
-	if (!gp_user_read(&user, environ, &node->root, error))
+	if (!gp_user_read(&user, environ, node, node->host, NULL, error))
 		return false;
 	traffic->gid_index = nccl_number(&user, "NCCL_IB_GID_INDEX", -1);
 	traffic->traffic_class = (uint8_t)nccl_number(&user, "NCCL_IB_TC", 0);
@@ -76,6 +77,8 @@ static bool has_testable_rails(const struct gp_node *node, struct gpupod_error *
 			return gp_fail(error, "the rails carry TCP, and are not RDMA devices");
 		count += port->role == GP_PORT_RAIL;
 	}
+	if (*node->ports_stalled.message)
+		return gp_fail(error, "%s", node->ports_stalled.message);
 	if (count == 0)
 		return gp_fail(error, "no RDMA device is a rail");
 	if (count > GP_MAX_RAILS)
@@ -107,10 +110,11 @@ static void open_rail(struct gp_writes *writes, const struct gp_machine *machine
 		record_failure(writes, rail, GP_RAIL_UNUSABLE, error.message);
 }
 
-void gp_writes_open(struct gp_writes *writes, const struct gp_config *config, const char *required)
+void gp_writes_open(struct gp_writes *writes, const struct gpupod_config *config,
+		    const char *required)
 {
 	struct gpupod_error error;
-	struct gp_node *const node = gp_node_open(config, &error);
+	struct gp_node *const node = gp_node_open(&config->host, &config->keys.node, &error);
 	struct gp_traffic traffic;
 
 	if (node && has_ports(node, required, &error) && has_testable_rails(node, &error) &&

@@ -6,7 +6,7 @@
 #define GPUPOD_VERIFY_WRITES_H
 
 #include "cli/verify/rail.h"
-#include "common/config/config.h"
+#include <gpupod.h>
 
 /* Starts as {0}, but for `state`. */
 struct gp_writes {
@@ -16,7 +16,8 @@ struct gp_writes {
 };
 
 /* The node must have each of the `required` ports, a list that may be NULL. */
-void gp_writes_open(struct gp_writes *writes, const struct gp_config *config, const char *required);
+void gp_writes_open(struct gp_writes *writes, const struct gpupod_config *config,
+		    const char *required);
 
 void gp_writes_connect(struct gp_writes *writes, enum gp_direction direction,
 		       const struct gp_node_state *peer);

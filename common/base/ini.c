@@ -1,6 +1,7 @@
 /*
- * As most distributions build it, inih takes lines of 200 bytes, joins indented ones and reports
- * no empty section. So it is given one line at a time, without indentation, comment or value.
+ * inih parses each line. The reader that feeds it adds what the dialect has and inih, as
+ * distributions build it, lacks: CR line ends, indentation, '#' after a value, values longer than
+ * its buffer, and sections without a key.
  */
 #include "common/base/ini.h"
 
@@ -10,104 +11,145 @@
 #include "common/base/text.h"
 #include "common/base/words.h"
 
-#define LONGEST_KEY 128
 /* inih cuts a longer section title short, in silence. */
 #define LONGEST_TITLE 48
 
 #define EXPECTED "expected 'key = value' or '[section]'"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+/* inih reports a section only with an entry, so this one follows each title. */
+#define EMPTY_ENTRY "="
+
+enum pending {
+	NOTHING,
+	TITLE,       /* inih has a title, and gets the empty entry next */
+	TITLE_ENTRY, /* it has both */
+	ENTRY,
+};
+
 struct parser {
+	const char *name;
 	const struct gp_ini_handlers *handlers;
 	void *context;
 	struct gpupod_error *error;
+	char *rest; /* of the text */
 	unsigned line;
+	enum pending pending;
+	char *overflow; /* the end of the line, which did not fit inih's buffer */
 	bool in_section;
-	const char *value; /* of this line; NULL for a section's */
-	bool accepted;
+	bool failed;
 };
 
-static bool dispatch(struct parser *parser, const char *title, const char *key)
+/* `error` holds the cause. */
+static void refuse(struct parser *parser, const char *title, const char *key)
 {
-	if (!parser->value) {
-		parser->in_section = true;
-		if (strlen(title) > LONGEST_TITLE)
-			return gp_fail(parser->error, "a section's title has at most %d characters",
-				       LONGEST_TITLE);
-		return parser->handlers->section(parser->context, title, parser->line,
-						 parser->error);
-	}
+	const struct gp_ini_handlers *const handlers = parser->handlers;
+
+	gp_fail(parser->error, "%s:%u: %s", parser->name, parser->line, parser->error->message);
+	parser->in_section &= !title;
+	parser->failed = !handlers->recover ||
+			 !handlers->recover(parser->context, title, key, parser->error);
+}
+
+static bool take_title(struct parser *parser, const char *title)
+{
+	parser->in_section = true;
+	return parser->handlers->section(parser->context, title, parser->line, parser->error);
+}
+
+static bool take_entry(struct parser *parser, const char *key, const char *value)
+{
+	struct gp_text whole = {0};
+
 	if (!parser->in_section)
 		return gp_fail(parser->error, "'%.64s' stands before any [section]", key);
-	return parser->handlers->entry(parser->context, key, parser->value, parser->error);
+	if (!*parser->overflow)
+		return parser->handlers->entry(parser->context, key, value, parser->error);
+	gp_text_put(&whole, value);
+	gp_text_put(&whole, parser->overflow);
+
+	const bool taken =
+		whole.failed ? gp_fail_memory(parser->error)
+			     : parser->handlers->entry(parser->context, key,
+						       gp_trimmed(whole.data).start, parser->error);
+	gp_text_free(&whole);
+	return taken;
 }
 
 static int handle(void *user, const char *title, const char *key, const char *value)
 {
 	struct parser *const parser = user;
 
-	(void)value;
-	parser->accepted = dispatch(parser, title, key);
+	if (parser->pending == TITLE_ENTRY && !take_title(parser, title))
+		refuse(parser, title, NULL);
+	else if (parser->pending == ENTRY && !take_entry(parser, key, value))
+		refuse(parser, NULL, key);
+	parser->pending = NOTHING;
 	return 1;
 }
 
-static struct gp_span without_comment(char *line)
+/* Without its comment, and the blanks around it. */
+static char *next_line(struct parser *parser)
 {
-	char *end = line + strcspn(line, ";#");
+	char *const line = parser->rest + strspn(parser->rest, " \t");
+	char *end = line + strcspn(line, "\r\n");
 
+	parser->rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+	parser->line++;
+	*end = '\0';
+	end = line + strcspn(line, ";#");
 	while (*end && end > line && !strchr(" \t", end[-1]))
 		end += 1 + strcspn(end + 1, ";#");
 	*end = '\0';
-
-	const struct gp_span kept = gp_trimmed(line);
-	line[(size_t)(kept.start - line) + kept.length] = '\0';
-	return kept;
+	line[gp_trimmed(line).length] = '\0';
+	return line;
 }
 
-static bool parse_line(struct parser *parser, char *text)
+/* inih would drop what follows the bracket. */
+static bool is_whole_title(const char *line, struct gpupod_error *error)
 {
-	const struct gp_span line = without_comment(text);
-	const bool is_section = *line.start == '[';
-	const size_t head = strcspn(line.start, is_section ? "]" : "=:");
-	char shortened[LONGEST_KEY + sizeof("]\n=")];
+	const char *const bracket = strchr(line, ']');
 
-	if (line.length == 0)
-		return true;
-	if (head == line.length || (is_section && head + 1 < line.length))
-		return gp_fail(parser->error, EXPECTED);
-	if (head > LONGEST_KEY)
-		return gp_fail(parser->error, "a key or title is longer than %d characters",
-			       LONGEST_KEY);
-	/* An empty entry after a section's line brings that section to the handler. */
-	stpcpy(mempcpy(shortened, line.start, head), is_section ? "]\n=" : "=");
-	parser->value = is_section ? NULL : gp_trimmed(line.start + head + 1).start;
-	parser->accepted = true;
-	if (ini_parse_string(shortened, handle, parser) != 0)
-		return gp_fail(parser->error, EXPECTED);
-	return parser->accepted;
+	if (!bracket || bracket[1])
+		return gp_fail(error, EXPECTED);
+	return bracket - line - 1 <= LONGEST_TITLE ||
+	       gp_fail(error, "a section's title has at most %d characters", LONGEST_TITLE);
 }
 
-static bool parse_lines(struct parser *parser, char *text)
+static char *feed(char *buffer, int size, void *stream)
 {
-	if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		text += strlen(BYTE_ORDER_MARK);
-	while (*text) {
-		char *const end = text + strcspn(text, "\r\n");
-		char *const next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+	struct parser *const parser = stream;
 
-		*end = '\0';
-		parser->line++;
-		if (!parse_line(parser, text))
-			return false;
-		text = next;
+	if (parser->pending == TITLE) {
+		parser->pending = TITLE_ENTRY;
+		return memcpy(buffer, EMPTY_ENTRY, sizeof(EMPTY_ENTRY));
 	}
-	return true;
+	/* inih goes on after a line that it cannot parse, and would report only the first. */
+	if (parser->pending != NOTHING) {
+		gp_fail(parser->error, EXPECTED);
+		refuse(parser, NULL, NULL);
+	}
+	while (!parser->failed && *parser->rest) {
+		char *const line = next_line(parser);
+
+		if (*line == '[' && !is_whole_title(line, parser->error)) {
+			refuse(parser, line + 1, NULL);
+		} else if (*line) {
+			/* A full buffer makes later releases of inih ask for the line's end. */
+			gp_copy_string(buffer, (size_t)size - 1, line);
+			parser->overflow = line + gp_trimmed(buffer).length;
+			parser->pending = *line == '[' ? TITLE : ENTRY;
+			return buffer;
+		}
+	}
+	return NULL;
 }
 
 bool gp_ini_parse(const char *name, const char *text, size_t length,
 		  const struct gp_ini_handlers *handlers, void *context, struct gpupod_error *error)
 {
-	struct parser parser = {.handlers = handlers, .context = context, .error = error};
+	struct parser parser = {
+		.name = name, .handlers = handlers, .context = context, .error = error};
 	struct gp_text copy = {0};
 
 	if (length > GP_INI_MAX_BYTES)
@@ -119,9 +161,12 @@ bool gp_ini_parse(const char *name, const char *text, size_t length,
 	gp_text_append(&copy, text, length);
 	if (copy.failed)
 		return gp_fail_memory(error);
+	parser.rest = copy.data;
+	if (strncmp(parser.rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+		parser.rest += strlen(BYTE_ORDER_MARK);
 
-	const bool good = parse_lines(&parser, copy.data) ||
-			  gp_fail(error, "%s:%u: %s", name, parser.line, error->message);
+	const bool parsed =
+		ini_parse_stream(feed, &parser, handle, &parser) >= 0 || gp_fail_memory(error);
 	gp_text_free(&copy);
-	return good;
+	return parsed && !parser.failed;
 }

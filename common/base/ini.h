@@ -16,6 +16,13 @@ struct gp_ini_handlers {
 	/* Called for each key, with blanks and comments removed. */
 	bool (*entry)(void *context, const char *key, const char *value,
 		      struct gpupod_error *error);
+	/*
+	 * Optional, and called after each error: true goes on with the next line. `title` or `key`
+	 * is what the line was meant to give, if that can be told. After a bad title, each key
+	 * up to the next one is an error too.
+	 */
+	bool (*recover)(void *context, const char *title, const char *key,
+			struct gpupod_error *error);
 };
 
 /*

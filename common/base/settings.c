@@ -7,6 +7,14 @@
 #include "common/base/text.h"
 #include "common/base/words.h"
 
+static const char *const no_yes[] = {"no", "yes", NULL};
+
+static bool holds_string(const struct gp_setting *row)
+{
+	return row->type == GP_SETTING_TEXT || row->type == GP_SETTING_NAME ||
+	       row->type == GP_SETTING_LIST;
+}
+
 static bool store_string(char **field, const char *value, struct gpupod_error *error)
 {
 	char *const copy = strdup(value);
@@ -37,24 +45,22 @@ static bool store_list(char **field, const char *value, struct gpupod_error *err
 	struct gp_span item;
 
 	for (const char *rest = value; gp_list_next(&rest, &item);) {
+		item = gp_unquoted(item);
 		gp_text_separate(&list, ",");
 		gp_text_append(&list, item.start, item.length);
 	}
-	if (list.failed || list.length == 0) {
-		const bool empty = !list.failed;
 
-		gp_text_free(&list);
-		return empty ? gp_fail(error, "the list has no item") : gp_fail_memory(error);
-	}
-	free(*field);
-	*field = list.data;
-	return true;
+	const bool stored = list.failed       ? gp_fail_memory(error)
+			    : list.length > 0 ? check_words(list.data, error) &&
+							store_string(field, list.data, error)
+					      : gp_fail(error, "the list has no item");
+	gp_text_free(&list);
+	return stored;
 }
 
 static bool store(const struct gp_setting *row, void *field, const char *value,
 		  struct gpupod_error *error)
 {
-	static const char *const no_yes[] = {"no", "yes", NULL};
 	uint64_t number;
 	unsigned index;
 
@@ -66,7 +72,7 @@ static bool store(const struct gp_setting *row, void *field, const char *value,
 			return gp_fail(error, "'%.64s' is more than one name", value);
 		return check_words(value, error) && store_string(field, value, error);
 	case GP_SETTING_LIST:
-		return check_words(value, error) && store_list(field, value, error);
+		return store_list(field, value, error);
 	case GP_SETTING_NUMBER:
 		if (!gp_parse_number(gp_trimmed(value), 1, row->most, &number, error))
 			return false;
@@ -111,30 +117,85 @@ static bool refuse_key(const struct gp_setting table[], const char *key, struct 
 	return false;
 }
 
+const struct gp_setting *gp_settings_find(const struct gp_setting table[], const char *key)
+{
+	while (table->key && strcasecmp(table->key, key) != 0)
+		table++;
+	return table->key ? table : NULL;
+}
+
+/* In "a","b" the quotes at the ends are no pair. */
+static struct gp_span without_outer_quotes(const char *value)
+{
+	const struct gp_span whole = {value, strlen(value)};
+	const struct gp_span inner = gp_unquoted(whole);
+
+	return memchr(inner.start, *value, inner.length) ? whole : inner;
+}
+
 bool gp_settings_set(const struct gp_setting table[], void *target, gp_mask *given, const char *key,
 		     const char *value, struct gpupod_error *error)
 {
-	unsigned i = 0;
+	const struct gp_setting *const row = gp_settings_find(table, key);
+	const struct gp_span bare = without_outer_quotes(value);
 
-	while (table[i].key && strcasecmp(table[i].key, key) != 0)
-		i++;
-	if (!table[i].key)
+	if (!row)
 		return refuse_key(table, key, error);
-	if (*value == '\0')
+	if (bare.length == 0)
 		return true;
-	if (*given & gp_bit(i))
-		return gp_fail(error, "%s is given twice", table[i].key);
-	if (!store(&table[i], (char *)target + table[i].offset, value, error))
-		return gp_fail(error, "%s: %s", table[i].key, error->message);
-	*given |= gp_bit(i);
-	return true;
+
+	const gp_mask bit = gp_bit((unsigned)(row - table));
+	if (*given & bit)
+		return gp_fail(error, "%s is given twice", row->key);
+
+	char *const copy = strndup(bare.start, bare.length);
+	const bool stored = copy ? store(row, (char *)target + row->offset, copy, error)
+				 : gp_fail_memory(error);
+	free(copy);
+	*given |= stored ? bit : 0;
+	return stored || gp_fail(error, "%s: %s", row->key, error->message);
+}
+
+const char *gp_settings_get(const struct gp_setting *row, const void *source)
+{
+	const void *const field = (const char *)source + row->offset;
+
+	if (row->type == GP_SETTING_KEYWORD)
+		return row->keywords[*(const unsigned *)field];
+	if (row->type == GP_SETTING_YES_NO)
+		return no_yes[*(const bool *)field];
+	return holds_string(row) ? *(char *const *)field : NULL;
+}
+
+void gp_settings_pack(const struct gp_setting table[], const void *source, struct gp_text *packed)
+{
+	for (const struct gp_setting *row = table; row->key; row++) {
+		if (holds_string(row))
+			gp_text_pack(packed, gp_settings_get(row, source));
+	}
+}
+
+bool gp_settings_unpack(const struct gp_setting table[], void *target, const char **cursor)
+{
+	bool good = true;
+
+	for (const struct gp_setting *row = table; row->key; row++) {
+		if (!holds_string(row))
+			continue;
+
+		char **const field = (void *)((char *)target + row->offset);
+		const char *const value = gp_text_unpack(cursor);
+
+		*field = *value ? strdup(value) : NULL;
+		good &= *field || !*value;
+	}
+	return good;
 }
 
 void gp_settings_free(const struct gp_setting table[], void *target)
 {
 	for (const struct gp_setting *row = table; row->key; row++) {
-		if (row->type == GP_SETTING_TEXT || row->type == GP_SETTING_NAME ||
-		    row->type == GP_SETTING_LIST) {
+		if (holds_string(row)) {
 			char **const field = (void *)((char *)target + row->offset);
 
 			free(*field);

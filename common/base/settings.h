@@ -7,6 +7,7 @@
 
 #include "common/base/array.h"
 #include "common/base/error.h"
+#include "common/base/text.h"
 
 /* Each type names the C type of its field. Strings are allocated, and NULL when unset. */
 enum gp_setting_type {
@@ -28,12 +29,25 @@ struct gp_setting {
 };
 
 /*
- * Stores one value. Keys and keywords ignore letter case, and an empty value changes nothing.
- * `given` holds the rows set so far: a key given twice is an error. So is an unknown one, and
- * the message then names the nearest known key.
+ * Stores one value. Keys and keywords ignore letter case, quotes around a value or a list's item
+ * are dropped, and an empty value changes nothing. `given` holds the rows set so far: a key given
+ * twice is an error. So is an unknown one, and the message then names the nearest known key.
  */
 bool gp_settings_set(const struct gp_setting table[], void *target, gp_mask *given, const char *key,
 		     const char *value, struct gpupod_error *error);
+
+/* The key's row, or NULL. */
+const struct gp_setting *gp_settings_find(const struct gp_setting table[], const char *key);
+
+/* The row's value as it is typed. NULL if it is unset, or a number. */
+const char *gp_settings_get(const struct gp_setting *row, const void *source);
+
+/*
+ * These carry a struct's strings to another process. Unpacking replaces the pointers of `target`
+ * without freeing them, and returns false if memory ran out.
+ */
+void gp_settings_pack(const struct gp_setting table[], const void *source, struct gp_text *packed);
+bool gp_settings_unpack(const struct gp_setting table[], void *target, const char **cursor);
 
 /* Frees the strings of `target`. */
 void gp_settings_free(const struct gp_setting table[], void *target);

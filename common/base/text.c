@@ -1,8 +1,12 @@
 #include "common/base/text.h"
 
+#include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define LAST_CHARACTER 0x10ffff
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 static bool reserve(struct gp_text *text, size_t extra)
 {
@@ -76,6 +80,45 @@ void gp_text_separate(struct gp_text *text, const char *separator)
 		gp_text_append(text, separator, strlen(separator));
 }
 
+void gp_text_put_utf8(struct gp_text *text, const char *string)
+{
+	iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
+	const char *const end = strchr(string, '\0');
+
+	text->failed |= (intptr_t)decoder == -1;
+	while (!text->failed && string < end) {
+		wchar_t character = 0;
+		char *from = (char *)string;
+		char *to = (char *)&character;
+
+		iconv(decoder, &from, &(size_t){(size_t)(end - string)}, &to,
+		      &(size_t){sizeof(character)});
+		/* glibc also decodes the longer sequences that UTF-8 once had. */
+		if (character > 0 && character <= LAST_CHARACTER) {
+			gp_text_append(text, string, (size_t)(from - string));
+			string = from;
+		} else {
+			gp_text_put(text, REPLACEMENT_CHARACTER);
+			string++;
+		}
+	}
+	if ((intptr_t)decoder != -1)
+		iconv_close(decoder);
+}
+
+void gp_text_pack(struct gp_text *text, const char *string)
+{
+	gp_text_append(text, string ? string : "", string ? strlen(string) + 1 : 1);
+}
+
+const char *gp_text_unpack(const char **cursor)
+{
+	const char *const string = *cursor;
+
+	*cursor += strlen(string) + 1;
+	return string;
+}
+
 const char *gp_text_string(const struct gp_text *text)
 {
 	return text->data ? text->data : "";
@@ -93,6 +136,16 @@ void gp_make_printable(char *string)
 		if ((unsigned char)*string < ' ' || *string == '\177')
 			*string = '?';
 	}
+}
+
+void gp_format_line(char *line, size_t size, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line, size, format, arguments);
+	va_end(arguments);
+	gp_make_printable(line);
 }
 
 bool gp_copy_string(char *target, size_t size, const char *source)

@@ -36,6 +36,13 @@ static inline void gp_text_put(struct gp_text *text, const char *string)
 /* Adds `separator` unless the text is empty: call it before each item of a list. */
 void gp_text_separate(struct gp_text *text, const char *separator);
 
+/* Adds `string`, with U+FFFD in place of each byte that is not part of a UTF-8 character. */
+void gp_text_put_utf8(struct gp_text *text, const char *string);
+
+/* These keep several strings in one text, each with its terminator. NULL is packed as "". */
+void gp_text_pack(struct gp_text *text, const char *string);
+const char *gp_text_unpack(const char **cursor);
+
 /* The text so far. Never NULL; valid until the next change. */
 const char *gp_text_string(const struct gp_text *text);
 
@@ -44,6 +51,9 @@ void gp_text_free(struct gp_text *text);
 
 /* Replaces each control character with '?'. */
 void gp_make_printable(char *string);
+
+/* As snprintf(), and then gp_make_printable(). */
+void gp_format_line(char *line, size_t size, const char *format, ...) GP_PRINTF(3, 4);
 
 /* Copies `source` with its terminator. Returns false, leaving it cut short, if it does not fit. */
 bool gp_copy_string(char *target, size_t size, const char *source);

@@ -50,8 +50,7 @@ void gp_vars_set(struct gp_vars *vars, const char *name, const char *value, enum
 bool gp_vars_define(struct gp_vars *vars, const char *name, const char *value,
 		    enum gp_origin origin, struct gpupod_error *error)
 {
-	const size_t length = strlen(value);
-	const bool quoted = length >= 2 && strchr("\"'", value[0]) && value[length - 1] == value[0];
+	const struct gp_span bare = gp_unquoted((struct gp_span){value, strlen(value)});
 
 	if (*name == '\0' || strpbrk(name, " \t,"))
 		return gp_fail(error, "'%.64s' is not a variable's name; write NAME = value", name);
@@ -59,7 +58,7 @@ bool gp_vars_define(struct gp_vars *vars, const char *name, const char *value,
 		return gp_fail(error, "%.64s is given twice", name);
 	if (vars->count == GP_MAX_FILE_VARS)
 		return gp_fail(error, "more than the limit of %d variables", GP_MAX_FILE_VARS);
-	put(vars, name, quoted ? strndup(value + 1, length - 2) : strdup(value), origin);
+	put(vars, name, strndup(bare.start, bare.length), origin);
 	return !vars->failed || gp_fail_memory(error);
 }
 
@@ -68,6 +67,27 @@ const struct gp_var *gp_vars_find(const struct gp_vars *vars, const char *name)
 	const size_t i = position(vars, name);
 
 	return i < vars->count ? &vars->items[i] : NULL;
+}
+
+/* No name is empty, so an empty one ends the list. */
+void gp_vars_pack(const struct gp_vars *vars, struct gp_text *packed)
+{
+	for (size_t i = 0; i < vars->count; i++) {
+		gp_text_pack(packed, vars->items[i].name);
+		gp_text_pack(packed, vars->items[i].value);
+		gp_text_append(packed, &(char){(char)vars->items[i].origin}, 1);
+	}
+	gp_text_pack(packed, NULL);
+	packed->failed |= vars->failed;
+}
+
+void gp_vars_unpack(struct gp_vars *vars, const char **cursor)
+{
+	for (const char *name; *(name = gp_text_unpack(cursor)); ++*cursor) {
+		const char *const value = gp_text_unpack(cursor);
+
+		gp_vars_set(vars, name, value, (enum gp_origin)(unsigned char)**cursor);
+	}
 }
 
 void gp_vars_remove(struct gp_vars *vars, const char *name)

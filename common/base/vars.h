@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "common/base/error.h"
+#include "common/base/text.h"
 
 /* The most variables that one file may define. */
 #define GP_MAX_FILE_VARS 1024
@@ -39,6 +40,10 @@ bool gp_vars_define(struct gp_vars *vars, const char *name, const char *value,
 
 /* The variable of that name, or NULL. */
 const struct gp_var *gp_vars_find(const struct gp_vars *vars, const char *name);
+
+/* These carry the variables to another process. Unpacking adds them to `vars`. */
+void gp_vars_pack(const struct gp_vars *vars, struct gp_text *packed);
+void gp_vars_unpack(struct gp_vars *vars, const char **cursor);
 
 void gp_vars_remove(struct gp_vars *vars, const char *name);
 void gp_vars_free(struct gp_vars *vars);

@@ -27,6 +27,32 @@ struct gp_span gp_trimmed(const char *text)
 	return span;
 }
 
+struct gp_span gp_unquoted(struct gp_span span)
+{
+	if (span.length < 2 || !strchr("\"'", *span.start) ||
+	    span.start[span.length - 1] != *span.start)
+		return span;
+	return (struct gp_span){span.start + 1, span.length - 2};
+}
+
+bool gp_find_field(const char *text, const char *label, struct gp_span *value)
+{
+	const size_t length = strlen(label);
+
+	while (strncmp(text, label, length) != 0) {
+		text = strchr(text, '\n');
+		if (!text)
+			return false;
+		text++;
+	}
+	text += length;
+	text += strspn(text, " \t");
+	*value = (struct gp_span){text, strcspn(text, "\n")};
+	while (value->length > 0 && isspace((unsigned char)text[value->length - 1]))
+		value->length--;
+	return true;
+}
+
 bool gp_span_equals(struct gp_span span, const char *text)
 {
 	return strncmp(span.start, text, span.length) == 0 && text[span.length] == '\0';

@@ -22,6 +22,12 @@ struct gp_span {
 /* `text` without the blanks around it. */
 struct gp_span gp_trimmed(const char *text);
 
+/* `span` without the pair of quotes around it, if it has one. */
+struct gp_span gp_unquoted(struct gp_span span);
+
+/* What follows `label` on the first line that starts with it, without the blanks around. */
+bool gp_find_field(const char *text, const char *label, struct gp_span *value);
+
 bool gp_span_equals(struct gp_span span, const char *text);
 bool gp_span_equals_ignoring_case(struct gp_span span, const char *text);
 

@@ -66,11 +66,14 @@ enum section {
 	SECTION_SUBMIT,
 	SECTION_NODE,
 	SECTION_ENV,
+	SECTION_UNKNOWN, /* also before the first title */
 };
 
 struct reader {
 	struct gp_config *config;
+	enum gp_config_reader purpose;
 	enum section section;
+	struct gpupod_error bad_title; /* why the section is unknown; else empty */
 	gp_mask pod_given[GP_MAX_PODS];
 	gp_mask submit_given;
 	gp_mask node_given;
@@ -109,7 +112,14 @@ static bool add_pod(struct gp_config *config, struct gp_span name, unsigned line
 	return copy || gp_fail_memory(error);
 }
 
-static bool on_section(void *context, const char *title, unsigned line, struct gpupod_error *error)
+static bool reads(const struct reader *reader, enum section section)
+{
+	if (section == SECTION_UNKNOWN)
+		return reader->purpose == GP_FOR_BOTH;
+	return reader->purpose & (section <= SECTION_SUBMIT ? GP_FOR_CONTROLLER : GP_FOR_NODE);
+}
+
+static enum section split_title(const char *title, struct gp_span *name)
 {
 	static const char *const kinds[] = {
 		[SECTION_POD] = "pod",
@@ -117,22 +127,32 @@ static bool on_section(void *context, const char *title, unsigned line, struct g
 		[SECTION_NODE] = "node",
 		[SECTION_ENV] = "env",
 	};
-	struct reader *const reader = context;
 	struct gp_span kind = gp_trimmed(title);
+	enum section section = 0;
 
-	kind.length = strcspn(kind.start, " \t");
-	const struct gp_span name = gp_trimmed(kind.start + kind.length);
-	for (enum section i = 0; i < GP_LENGTH(kinds); i++) {
-		if (!gp_span_equals_ignoring_case(kind, kinds[i]))
-			continue;
-		reader->section = i;
-		if (i == SECTION_POD)
-			return add_pod(reader->config, name, line, error);
-		return name.length == 0 || gp_fail(error, "[%s] takes no name", kinds[i]);
-	}
-	return gp_fail(error,
-		       "unknown section [%s]; there are [pod NAME], [submit], [node] and [env]",
-		       title);
+	kind.length = strcspn(kind.start, " \t]");
+	*name = gp_trimmed(kind.start + kind.length);
+	while (section < SECTION_UNKNOWN && !gp_span_equals_ignoring_case(kind, kinds[section]))
+		section++;
+	return section;
+}
+
+static bool on_section(void *context, const char *title, unsigned line, struct gpupod_error *error)
+{
+	struct reader *const reader = context;
+	struct gp_span name;
+
+	reader->section = split_title(title, &name);
+	if (reader->section == SECTION_UNKNOWN)
+		return gp_fail(error,
+			       "unknown section [%s]; there are [pod NAME], [submit], [node] and "
+			       "[env]",
+			       title);
+	if (!reads(reader, reader->section))
+		return true;
+	if (reader->section == SECTION_POD)
+		return add_pod(reader->config, name, line, error);
+	return name.length == 0 || gp_fail(error, "[%s]: only a pod's section has a name", title);
 }
 
 static bool on_entry(void *context, const char *key, const char *value, struct gpupod_error *error)
@@ -140,28 +160,54 @@ static bool on_entry(void *context, const char *key, const char *value, struct g
 	struct reader *const reader = context;
 	struct gp_config *const config = reader->config;
 
-	switch (reader->section) {
-	case SECTION_POD:
+	if (!reads(reader, reader->section))
+		return true;
+	if (reader->section == SECTION_POD)
 		return gp_settings_set(pod_keys, &config->pods[config->pod_count - 1],
 				       &reader->pod_given[config->pod_count - 1], key, value,
 				       error);
-	case SECTION_SUBMIT:
+	if (reader->section == SECTION_SUBMIT)
 		return gp_settings_set(submit_keys, &config->submit, &reader->submit_given, key,
 				       value, error);
-	case SECTION_NODE:
+	if (reader->section == SECTION_NODE)
 		return gp_settings_set(node_keys, &config->node, &reader->node_given, key, value,
 				       error);
-	case SECTION_ENV:
-		break;
-	}
 	return gp_vars_define(&config->env, key, value, GP_FROM_SITE, error);
 }
 
-bool gp_config_parse(const char *name, const char *text, size_t length, struct gp_config *config,
+static enum section section_of(const char *key)
+{
+	if (gp_settings_find(pod_keys, key) || gp_settings_find(submit_keys, key))
+		return SECTION_POD;
+	return SECTION_NODE;
+}
+
+/* A section with a mistyped title is a pod's if it has a name, and else is told by its keys. */
+static bool is_anothers_error(void *context, const char *title, const char *key,
+			      struct gpupod_error *error)
+{
+	struct reader *const reader = context;
+	struct gp_span name;
+
+	if (title) {
+		reader->section = split_title(title, &name);
+		if (reader->section == SECTION_UNKNOWN && name.length > 0)
+			reader->section = SECTION_POD;
+		reader->bad_title = *error;
+	}
+	if (reader->section != SECTION_UNKNOWN || !key)
+		return !reads(reader, reader->section);
+	if (*reader->bad_title.message)
+		*error = reader->bad_title;
+	return !reads(reader, section_of(key));
+}
+
+bool gp_config_parse(const char *name, const char *text, size_t length,
+		     enum gp_config_reader purpose, struct gp_config *config,
 		     struct gpupod_error *error)
 {
-	static const struct gp_ini_handlers handlers = {.section = on_section, .entry = on_entry};
-	struct reader reader = {.config = config};
+	static const struct gp_ini_handlers handlers = {on_section, on_entry, is_anothers_error};
+	struct reader reader = {.config = config, .purpose = purpose, .section = SECTION_UNKNOWN};
 
 	*config = (struct gp_config){0};
 	if (!gp_ini_parse(name, text, length, &handlers, &reader, error)) {
@@ -180,15 +226,16 @@ bool gp_config_add_default_pod(struct gp_config *config, struct gpupod_error *er
 	return config->pod_count > 0 || add_pod(config, gp_trimmed(GP_DEFAULT_POD), 0, error);
 }
 
-bool gp_config_load(const char *path, struct gp_config *config, struct gpupod_error *error)
+bool gp_config_load(const char *path, enum gp_config_reader purpose, struct gp_config *config,
+		    struct gpupod_error *error)
 {
 	struct gp_text text = {0};
 
 	*config = (struct gp_config){0};
 	const bool read = gp_file_read(AT_FDCWD, path, GP_INI_MAX_BYTES, &text, error);
 	const int cause = read ? EINVAL : errno;
-	const bool good =
-		read && gp_config_parse(path, gp_text_string(&text), text.length, config, error);
+	const bool good = read && gp_config_parse(path, gp_text_string(&text), text.length, purpose,
+						  config, error);
 
 	gp_text_free(&text);
 	errno = cause;
@@ -201,6 +248,30 @@ bool gp_config_set_node_key(struct gp_config *config, const char *key, const cha
 	gp_mask given = 0;
 
 	return gp_settings_set(node_keys, &config->node, &given, key, value, error);
+}
+
+const char *gp_config_node_key(const struct gp_config *config, const char *key)
+{
+	const struct gp_setting *const row = gp_settings_find(node_keys, key);
+
+	return row ? gp_settings_get(row, &config->node) : NULL;
+}
+
+/* Slurm's daemons always set SLURM_CONF, for configless nodes too. */
+void gp_config_path_of(const char *name, struct gp_text *path)
+{
+	const char *slurm_conf = getenv("SLURM_CONF");
+
+	if (!slurm_conf || !*slurm_conf)
+		slurm_conf = GP_SLURM_CONF_DIR "/";
+
+	const char *const slash = strrchr(slurm_conf, '/');
+	gp_text_add(path, "%.*s%s", slash ? (int)(slash + 1 - slurm_conf) : 0, slurm_conf, name);
+}
+
+void gp_config_default_path(struct gp_text *path)
+{
+	gp_config_path_of(GP_CONFIG_NAME, path);
 }
 
 void gp_config_free(struct gp_config *config)

@@ -99,12 +99,21 @@ struct gp_config {
 	struct gp_vars env;
 };
 
+/* Who reads the file. Each skips the sections of the other, and any errors in them. */
+enum gp_config_reader {
+	GP_FOR_CONTROLLER = 1, /* [pod] and [submit] */
+	GP_FOR_NODE = 2,       /* [node] and [env] */
+	GP_FOR_BOTH = GP_FOR_CONTROLLER | GP_FOR_NODE,
+};
+
 /*
  * Each fills `config`, for gp_config_free(). On failure it is left as {0}, and the error names
  * the file and line. gp_config_load() then sets errno too: ENOENT means that there is no file.
  */
-bool gp_config_load(const char *path, struct gp_config *config, struct gpupod_error *error);
-bool gp_config_parse(const char *name, const char *text, size_t length, struct gp_config *config,
+bool gp_config_load(const char *path, enum gp_config_reader purpose, struct gp_config *config,
+		    struct gpupod_error *error);
+bool gp_config_parse(const char *name, const char *text, size_t length,
+		     enum gp_config_reader purpose, struct gp_config *config,
 		     struct gpupod_error *error);
 
 /* Gives a configuration that names no pod the one that the feature GP_DEFAULT_POD makes. */
@@ -119,16 +128,12 @@ void gp_config_default_path(struct gp_text *path);
 /* Names the plugstack arguments of the step that a command runs in. */
 #define GP_PLUGSTACK_VARIABLE "GPUPOD_PLUGSTACK"
 
-/*
- * Loads a node's configuration from blank-separated plugstack arguments, or NULL for none: the
- * file that conf= names, or else the one beside slurm.conf if there is one, then each key=value.
- */
-bool gp_config_load_for_node(const char *arguments, struct gp_config *config,
-			     struct gpupod_error *error);
-
 /* Sets one [node] key, over the file's value: for plugstack arguments and command options. */
 bool gp_config_set_node_key(struct gp_config *config, const char *key, const char *value,
 			    struct gpupod_error *error);
+
+/* The value of a [node] key, or NULL. */
+const char *gp_config_node_key(const struct gp_config *config, const char *key);
 
 void gp_config_free(struct gp_config *config);
 

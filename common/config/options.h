@@ -5,6 +5,9 @@
 #include "common/base/error.h"
 #include "common/config/config.h"
 
+/* The most tasks that a step can have on a node. */
+#define GP_MAX_TASKS 4096
+
 enum gp_bind {
 	GP_BIND_SOCKET,
 	GP_BIND_LOCAL,
@@ -22,17 +25,6 @@ enum gp_visible {
 	GP_VISIBLE_FIRST,
 };
 
-/* {0} holds the defaults. */
-struct gp_options {
-	enum gp_switch enabled;
-	enum gp_bind bind;
-	enum gp_map map;
-	enum gp_visible visible;
-	enum gp_check_mode check;
-	bool verbose;
-	gp_mask given; /* the gp_option_ids that the user chose */
-};
-
 enum gp_option_id {
 	GP_OPTION_ENABLED,
 	GP_OPTION_BIND,
@@ -43,9 +35,26 @@ enum gp_option_id {
 	GP_OPTION_COUNT,
 };
 
+/* {0} holds the defaults. */
+struct gp_options {
+	enum gp_switch enabled;
+	enum gp_bind bind;
+	enum gp_map map;
+	enum gp_visible visible;
+	enum gp_check_mode check;
+	bool verbose;
+	const char *given[GP_OPTION_COUNT]; /* the keyword of each choice that was made, or NULL */
+};
+
 struct gp_option {
+	const char *key;      /* "bind", for the library; NULL if it is the launcher's to act on */
 	const char *name;     /* "gpupod-bind" */
 	const char *variable; /* "GPUPOD_BIND" */
+	/*
+	 * "SLURM_GPUPOD_BIND", which Slurm passes on even under --export=NONE. It carries the
+	 * variable to the nodes, or else the job's option to the programs of its steps.
+	 */
+	const char *forwarded;
 	const char *argument; /* "socket|local|none", or NULL for a flag */
 	const char *help;
 	const char *const *keywords; /* in the order of its enum; for a flag, yes and no in turn */
@@ -57,11 +66,11 @@ extern const struct gp_option gp_option_table[GP_OPTION_COUNT];
 bool gp_options_set(struct gp_options *options, enum gp_option_id id, const char *value,
 		    struct gpupod_error *error);
 
-/* Takes each choice not yet given from its variable. An empty variable counts as unset. */
+/*
+ * Takes each choice not yet given from its variable, or else from the job's option. An empty
+ * variable counts as unset.
+ */
 bool gp_options_read(struct gp_options *options, char *const environment[],
 		     struct gpupod_error *error);
-
-/* Takes each choice not yet given from the site's configuration. */
-void gp_options_default_to(struct gp_options *options, const struct gp_node_config *site);
 
 #endif

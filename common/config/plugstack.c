@@ -1,58 +1,69 @@
+#include "common/config/plugstack.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "common/base/text.h"
-#include "common/config/config.h"
+#include "common/base/file.h"
+#include "common/base/ini.h"
 
 #define BLANKS " \t"
 #define FILE_ARGUMENT "conf="
 
-/* Slurm's daemons always set SLURM_CONF, for configless nodes too. */
-void gp_config_path_of(const char *name, struct gp_text *path)
-{
-	const char *slurm_conf = getenv("SLURM_CONF");
-
-	if (!slurm_conf || !*slurm_conf)
-		slurm_conf = GP_SLURM_CONF_DIR "/";
-
-	const char *const slash = strrchr(slurm_conf, '/');
-	gp_text_add(path, "%.*s%s", slash ? (int)(slash + 1 - slurm_conf) : 0, slurm_conf, name);
-}
-
-void gp_config_default_path(struct gp_text *path)
-{
-	gp_config_path_of(GP_CONFIG_NAME, path);
-}
-
-static bool load_beside_slurm_conf(struct gp_config *config, struct gpupod_error *error)
-{
-	struct gp_text path = {0};
-
-	gp_config_default_path(&path);
-
-	const bool good = path.failed ? gp_fail_memory(error)
-				      : gp_config_load(path.data, config, error) || errno == ENOENT;
-	gp_text_free(&path);
-	return good;
-}
+struct file {
+	struct gp_text path;
+	bool optional;
+};
 
 static bool names_file(const char *argument)
 {
 	return strncasecmp(argument, FILE_ARGUMENT, strlen(FILE_ARGUMENT)) == 0;
 }
 
-/* `words` is consumed. */
-static bool load_file(char *words, struct gp_config *config, struct gpupod_error *error)
+static void choose_file(const char *arguments, struct file *file)
 {
-	for (const char *word; (word = strsep(&words, BLANKS));) {
-		if (names_file(word))
-			return gp_config_load(word + strlen(FILE_ARGUMENT), config, error);
+	for (const char *word = arguments; *word; word += strspn(word, BLANKS)) {
+		const size_t length = strcspn(word, BLANKS);
+
+		if (names_file(word)) {
+			gp_text_append(&file->path, word + strlen(FILE_ARGUMENT),
+				       length - strlen(FILE_ARGUMENT));
+			return;
+		}
+		word += length;
 	}
-	return load_beside_slurm_conf(config, error);
+	gp_config_default_path(&file->path);
+	file->optional = true;
 }
 
+static bool read_file(struct gp_child *child, const void *input, void *result,
+		      struct gpupod_error *error)
+{
+	const struct file *const file = input;
+
+	(void)result;
+	return gp_file_read(AT_FDCWD, file->path.data, GP_INI_MAX_BYTES, gp_child_text(child),
+			    error) ||
+	       (errno == ENOENT && file->optional);
+}
+
+static bool load_file(const struct gp_host *host, const struct file *file, struct gp_config *config,
+		      struct gpupod_error *error)
+{
+	const struct gp_child_work work = {
+		.first = {.name = file->path.data}, .run = read_file, .input = file};
+	struct gp_text text = {0};
+	const bool loaded = gp_child_run(host, &work, NULL, &text, error) == GP_CHILD_DONE &&
+			    gp_config_parse(file->path.data, gp_text_string(&text), text.length,
+					    GP_FOR_NODE, config, error);
+
+	gp_text_free(&text);
+	return loaded;
+}
+
+/* `words` is consumed. */
 static bool set_keys(char *words, struct gp_config *config, struct gpupod_error *error)
 {
 	for (char *value; (value = strsep(&words, BLANKS));) {
@@ -68,19 +79,24 @@ static bool set_keys(char *words, struct gp_config *config, struct gpupod_error 
 	return true;
 }
 
-bool gp_config_load_for_node(const char *arguments, struct gp_config *config,
-			     struct gpupod_error *error)
+bool gp_config_load_for_node(const struct gp_host *host, const char *path, const char *arguments,
+			     struct gp_config *config, struct gpupod_error *error)
 {
-	char *const for_file = strdup(arguments ? arguments : "");
-	char *const for_keys = strdup(arguments ? arguments : "");
+	char *const words = strdup(arguments ? arguments : "");
+	struct file file = {0};
 
 	*config = (struct gp_config){0};
-	const bool good = for_file && for_keys ? load_file(for_file, config, error) &&
-							 set_keys(for_keys, config, error)
-					       : gp_fail_memory(error);
+	if (path)
+		gp_text_put(&file.path, path);
+	else if (words)
+		choose_file(words, &file);
+
+	const bool good = words && !file.path.failed ? load_file(host, &file, config, error) &&
+							       set_keys(words, config, error)
+						     : gp_fail_memory(error);
 	if (!good)
 		gp_config_free(config);
-	free(for_file);
-	free(for_keys);
+	gp_text_free(&file.path);
+	free(words);
 	return good;
 }

@@ -1,10 +1,10 @@
 /* Lists of devices in variables, matched as the library that reads each one does. */
-#ifndef GPUPOD_HEALTH_FILTER_H
-#define GPUPOD_HEALTH_FILTER_H
+#ifndef GPUPOD_HEALTH_DEVICE_LIST_H
+#define GPUPOD_HEALTH_DEVICE_LIST_H
 
 #include "common/base/words.h"
 
-#define GP_FILTER_MAX_ENTRIES 64
+#define GP_DEVICE_LIST_MAX_ENTRIES 64
 #define GP_ANY_PORT (-1)
 
 enum gp_dialect {
@@ -13,25 +13,26 @@ enum gp_dialect {
 	GP_DIALECT_UCX,     /* the same, or "all" */
 };
 
-struct gp_filter_entry {
+struct gp_device_list_entry {
 	struct gp_span name;
 	long port;
 };
 
 /* It points into the text that it was read from. */
-struct gp_filter {
+struct gp_device_list {
 	bool excludes;
 	bool exact;
 	unsigned count; /* 0: the list matches everything */
-	struct gp_filter_entry entries[GP_FILTER_MAX_ENTRIES];
+	struct gp_device_list_entry entries[GP_DEVICE_LIST_MAX_ENTRIES];
 };
 
 /* Like the libraries, it trims no blanks and ignores the entries past their limits. */
-void gp_filter_parse(const char *text, enum gp_dialect dialect, struct gp_filter *filter);
+void gp_device_list_parse(const char *text, enum gp_dialect dialect,
+			  struct gp_device_list *devices);
 
 /* `port` is GP_ANY_PORT for a network interface. */
-bool gp_filter_entry_matches(const struct gp_filter *filter, unsigned entry, const char *name,
-			     long port);
-bool gp_filter_selects(const struct gp_filter *filter, const char *name, long port);
+bool gp_device_list_entry_matches(const struct gp_device_list *devices, unsigned entry,
+				  const char *name, long port);
+bool gp_device_list_selects(const struct gp_device_list *devices, const char *name, long port);
 
 #endif

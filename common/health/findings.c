@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-const struct gp_cause gp_fine = {.status = GP_STATUS_OK, .fix = ""};
-const struct gp_cause gp_not_applicable = {.status = GP_STATUS_SKIPPED, .fix = ""};
-const struct gp_cause gp_unreadable = {.status = GP_STATUS_UNKNOWN, .fix = ""};
+const struct gp_cause gp_fine = {.status = GPUPOD_OK, .fix = ""};
+const struct gp_cause gp_not_applicable = {.status = GPUPOD_SKIPPED, .fix = ""};
+const struct gp_cause gp_unreadable = {.status = GPUPOD_UNKNOWN, .fix = ""};
 
 static bool make_room(struct gp_findings *findings)
 {
@@ -51,15 +51,6 @@ void gp_found(struct gp_findings *findings, const struct gp_cause *cause, const 
 	keep_plain_ascii(finding->detail);
 }
 
-size_t gp_findings_count(const struct gp_findings *findings, enum gp_status status)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < findings->count; i++)
-		count += findings->items[i].cause->status == status;
-	return count;
-}
-
 static bool alike(const struct gp_finding *a, const struct gp_finding *b)
 {
 	return a->check == b->check && a->cause == b->cause;
@@ -94,11 +85,4 @@ void gp_findings_free(struct gp_findings *findings)
 {
 	free(findings->items);
 	*findings = (struct gp_findings){0};
-}
-
-const char *gp_status_name(enum gp_status status)
-{
-	static const char *const names[] = {"ok", "warn", "fail", "unknown", "skipped"};
-
-	return names[status];
 }

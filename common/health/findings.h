@@ -7,18 +7,9 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 
-enum gp_status {
-	GP_STATUS_OK,
-	GP_STATUS_WARN,
-	GP_STATUS_FAIL,
-	GP_STATUS_UNKNOWN,
-	GP_STATUS_SKIPPED,
-	GP_STATUS_COUNT,
-};
-
 /* One kind of outcome. Findings of one check that point to the same cause share a line. */
 struct gp_cause {
-	enum gp_status status;
+	enum gpupod_status status;
 	bool told; /* to the user of a step, at launch */
 	const char *fix;
 };
@@ -49,8 +40,6 @@ struct gp_findings {
 void gp_found(struct gp_findings *findings, const struct gp_cause *cause, const char *subject,
 	      const char *detail, ...) GP_PRINTF(4, 5);
 
-size_t gp_findings_count(const struct gp_findings *findings, enum gp_status status);
-
 /* Whether no earlier finding has the same check and cause as the one at `index`. */
 bool gp_findings_is_first(const struct gp_findings *findings, size_t index);
 
@@ -58,8 +47,5 @@ bool gp_findings_is_first(const struct gp_findings *findings, size_t index);
 void gp_findings_describe(const struct gp_findings *findings, size_t index, struct gp_text *line);
 
 void gp_findings_free(struct gp_findings *findings);
-
-/* "ok", "warn", "fail", "unknown" or "skipped". */
-const char *gp_status_name(enum gp_status status);
 
 #endif

@@ -1,105 +1,37 @@
 #include "common/health/health.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "common/health/check.h"
 
-#include "common/health/check/check.h"
-#include "common/health/read/read.h"
+/* The build makes this file from the list in local.mk, with a line GP_CHECK(NAME) for each. */
+#define GP_CHECK(name) extern const struct gp_check gp_##name##_check;
+#include "check_list.h"
+#undef GP_CHECK
 
-/* The steps to which a check matters. */
-enum concern {
-	ANY_STEP,
-	PEERS,         /* with several GPUs on this node */
-	COMMUNICATION, /* with peers on this node or another */
-	MULTI_NODE,
-	RAILS, /* multi-node, on a node that has RDMA rails */
+static const struct gp_check *const checks[] = {
+#define GP_CHECK(name) &gp_##name##_check,
+#include "check_list.h" /* NOLINT(readability-duplicate-include) */
 };
 
-/* A reader may use the facts of the topics before it. */
-enum topic {
-	DRIVER,
-	NVSWITCH,
-	NVML,
-	PORT_STATES,
-	GDR,
-	PCIE,
-	GIDS,
-	MTUS,
-	PFC,
-	CHOSEN_GIDS,
-	STORAGE,
-	MEMLOCK,
-	INTERFACES,
-	TCPX,
-};
+static const struct gp_cause no_such_check = GP_QUIET(UNKNOWN, "correct the id, or take it out");
 
-static const struct reader {
-	gp_reader *read;
-	bool as_user;
-} readers[] = {
-	[DRIVER] = {gp_read_driver, false},
-	[NVSWITCH] = {gp_read_nvswitch, false},
-	[NVML] = {gp_read_nvml, false},
-	[PORT_STATES] = {gp_read_port_states, false},
-	[GDR] = {gp_read_gdr, false},
-	[PCIE] = {gp_read_pcie, false},
-	[GIDS] = {gp_read_gids, false},
-	[MTUS] = {gp_read_mtus, false},
-	[PFC] = {gp_read_pfc, false},
-	[CHOSEN_GIDS] = {gp_read_chosen_gids, true},
-	[STORAGE] = {gp_read_storage, true},
-	[MEMLOCK] = {gp_read_memlock, true},
-	[INTERFACES] = {gp_read_interfaces, true},
-	[TCPX] = {gp_read_tcpx, true},
-};
-
-#define READS(topic) (1U << (topic))
-
-/* Rows that share an id are one check to the user. */
-static const struct check {
-	const char *id;
-	gp_check *judge;
-	enum concern concern;
-	unsigned topics;
-} checks[] = {
-	{"gpu-count", gp_check_gpu_count, ANY_STEP, READS(DRIVER) | READS(NVSWITCH) | READS(NVML)},
-	{"fabric-manager", gp_check_fabric_manager, ANY_STEP, READS(NVSWITCH) | READS(NVML)},
-	{"nvlink", gp_check_nvlink, PEERS, READS(NVSWITCH) | READS(NVML)},
-	{"nic-count", gp_check_nic_count, MULTI_NODE, READS(PORT_STATES)},
-	{"rdma-port", gp_check_rdma_port, MULTI_NODE, READS(PORT_STATES)},
-	{"rdma-port", gp_check_device_lists, COMMUNICATION, READS(INTERFACES)},
-	{"rdma-rate", gp_check_rdma_rate, RAILS, 0},
-	{"gpudirect-rdma", gp_check_gpudirect_rdma, RAILS, READS(GDR) | READS(PCIE)},
-	{"pcie-link", gp_check_pcie_link, MULTI_NODE, READS(PCIE)},
-	{"pcie-acs", gp_check_pcie_acs, RAILS, READS(PCIE)},
-	{"roce-gid", gp_check_roce_gid, RAILS, READS(GIDS) | READS(CHOSEN_GIDS)},
-	{"roce-mtu", gp_check_roce_mtu, RAILS, READS(GIDS) | READS(MTUS)},
-	{"roce-pfc", gp_check_roce_pfc, RAILS, READS(PFC)},
-	{"gpudirect-storage", gp_check_gpudirect_storage, ANY_STEP, READS(STORAGE)},
-	{"memlock", gp_check_memlock, RAILS, READS(MEMLOCK)},
-	{"efa", gp_check_efa, MULTI_NODE, READS(PORT_STATES)},
-	{"tcpx", gp_check_tcpx, MULTI_NODE, READS(TCPX)},
-	{"socket-interface", gp_check_socket_interface, COMMUNICATION, READS(INTERFACES)},
-};
-
-static bool is_concerned(const struct gp_scope *scope, enum concern concern)
+static bool is_concerned(const struct gp_scope *scope, enum gp_concern concern)
 {
 	switch (concern) {
-	case ANY_STEP:
+	case GP_ANY_STEP:
 		return true;
-	case PEERS:
+	case GP_PEERS:
 		return scope->multi_gpu;
-	case COMMUNICATION:
+	case GP_COMMUNICATION:
 		return scope->multi_gpu || scope->multi_node;
-	case MULTI_NODE:
+	case GP_MULTI_NODE:
 		return scope->multi_node;
-	case RAILS:
+	case GP_RAILS:
 		return scope->multi_node && gp_scope_has_rdma(scope);
 	}
 	return false;
 }
 
-static bool is_skipped_by_site(const struct gp_scope *scope, const struct check *check)
+static bool is_skipped_by_site(const struct gp_scope *scope, const struct gp_check *check)
 {
 	const char *cursor = scope->config->node.skip_checks;
 
@@ -110,60 +42,79 @@ static bool is_skipped_by_site(const struct gp_scope *scope, const struct check 
 	return false;
 }
 
-static bool is_wanted(const struct gp_scope *scope, const struct check *check)
+static bool is_wanted(const struct gp_scope *scope, const struct gp_check *check)
 {
 	return !is_skipped_by_site(scope, check) &&
 	       (!scope->at_launch || is_concerned(scope, check->concern));
 }
 
-static bool is_check(struct gp_span id)
+bool gp_health_has_check(struct gp_span id)
 {
 	for (size_t i = 0; i < GP_LENGTH(checks); i++) {
-		if (gp_span_equals_ignoring_case(id, checks[i].id))
+		if (gp_span_equals_ignoring_case(id, checks[i]->id))
 			return true;
 	}
 	return false;
 }
 
-static void read_topics(const struct gp_scope *scope, bool as_user, struct gp_facts *facts)
+/* The launcher's readings if there are no `earlier` facts, and else the user's. */
+static struct gp_facts *read_facts(const struct gp_scope *scope, const struct gp_host *host,
+				   const struct gp_facts *earlier, struct gpupod_error *error)
 {
-	unsigned topics = 0;
+	struct gp_facts *const facts = gp_facts_new(earlier);
+	bool good = facts;
 
 	for (size_t i = 0; i < GP_LENGTH(checks); i++) {
-		if (is_wanted(scope, &checks[i]))
-			topics |= checks[i].topics;
-	}
-	gp_for_each_bit (topic, topics) {
-		if (readers[topic].as_user == as_user)
-			readers[topic].read(scope, facts);
-	}
-}
+		for (size_t j = 0; good && j < GP_MAX_CHECK_READINGS; j++) {
+			const struct gp_reading *const reading = checks[i]->readings[j];
 
-struct gp_facts *gp_health_read(const struct gp_scope *scope, struct gpupod_error *error)
-{
-	const char *cursor = scope->config->node.skip_checks;
-
-	for (struct gp_span id; gp_list_next(&cursor, &id);) {
-		if (!is_check(id)) {
-			gp_fail(error, "skip_checks: there is no check '%.*s'", GP_SPAN(id));
-			return NULL;
+			if (reading && (reading->by == GP_LAUNCHER) == !earlier)
+				good = gp_facts_add(facts, reading, is_wanted(scope, checks[i]));
 		}
 	}
+	if (good ? gp_facts_read(facts, scope, host, error) : gp_fail_memory(error))
+		return facts;
+	gp_facts_free(facts);
+	return NULL;
+}
 
-	struct gp_facts *const facts = calloc(1, sizeof(*facts));
+struct gp_facts *gp_health_read(const struct gp_scope *scope, const struct gp_host *host,
+				struct gpupod_error *error)
+{
 	struct gp_scope without_user = *scope;
 
 	without_user.user = NULL;
-	if (facts)
-		read_topics(&without_user, false, facts);
-	else
-		gp_fail_memory(error);
-	return facts;
+	return read_facts(&without_user, host, NULL, error);
 }
 
-void gp_health_read_as_user(const struct gp_scope *scope, struct gp_facts *facts)
+struct gp_facts *gp_health_read_as_user(const struct gp_scope *scope, const struct gp_host *host,
+					const struct gp_facts *facts, struct gpupod_error *error)
 {
-	read_topics(scope, true, facts);
+	return read_facts(scope, host, facts, error);
+}
+
+static void judge(const struct gp_check *check, const struct gp_scope *scope,
+		  const struct gp_facts *facts, struct gp_findings *findings)
+{
+	for (size_t i = 0; i < GP_MAX_CHECK_READINGS && check->readings[i]; i++) {
+		const char *const failure = gp_facts_failure(facts, check->readings[i]);
+
+		if (failure)
+			gp_found(findings, &gp_unreadable, GP_WHOLE_NODE, "%s", failure);
+	}
+	check->judge(scope, facts, findings);
+}
+
+static void find_mistyped_ids(const struct gp_scope *scope, struct gp_findings *findings)
+{
+	const char *cursor = scope->config->node.skip_checks;
+
+	findings->check = "skip-checks";
+	for (struct gp_span id; gp_list_next(&cursor, &id);) {
+		if (!gp_health_has_check(id))
+			gp_found(findings, &no_such_check, "skip_checks",
+				 "there is no check '%.*s'", GP_SPAN(id));
+	}
 }
 
 bool gp_health_judge(const struct gp_scope *scope, const struct gp_facts *facts,
@@ -171,14 +122,13 @@ bool gp_health_judge(const struct gp_scope *scope, const struct gp_facts *facts,
 {
 	*findings = (struct gp_findings){.only_told = scope->at_launch};
 	for (size_t i = 0; i < GP_LENGTH(checks); i++) {
-		const struct check *const check = &checks[i];
-		const bool continued = i > 0 && strcmp(check->id, checks[i - 1].id) == 0;
-
-		findings->check = check->id;
-		if (is_wanted(scope, check))
-			check->judge(scope, facts, findings);
-		else if (!continued)
-			gp_found(findings, &gp_not_applicable, "node", "listed in skip_checks");
+		findings->check = checks[i]->id;
+		if (!is_wanted(scope, checks[i]))
+			gp_found(findings, &gp_not_applicable, GP_WHOLE_NODE,
+				 "listed in skip_checks");
+		else
+			judge(checks[i], scope, facts, findings);
 	}
+	find_mistyped_ids(scope, findings);
 	return !findings->failed || gp_fail_memory(error);
 }

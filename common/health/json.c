@@ -37,3 +37,15 @@ bool gp_json_flag(const struct json_object *object, const char *name)
 {
 	return json_object_get_boolean(gp_json_member(object, name, json_type_boolean));
 }
+
+bool gp_json_number(const struct json_object *object, const char *name, unsigned most,
+		    unsigned *number)
+{
+	const struct json_object *const value = gp_json_member(object, name, json_type_int);
+	const int64_t wide = json_object_get_int64(value);
+
+	if (!value || wide < 0 || wide > most)
+		return false;
+	*number = (unsigned)wide;
+	return true;
+}

@@ -19,4 +19,8 @@ struct json_object *gp_json_member(const struct json_object *object, const char 
 /* Whether the member is there and true. */
 bool gp_json_flag(const struct json_object *object, const char *name);
 
+/* Whether the member is a whole number from 0 to `most`, which is then stored. */
+bool gp_json_number(const struct json_object *object, const char *name, unsigned most,
+		    unsigned *number);
+
 #endif

@@ -1,36 +1,49 @@
-node_sources += \
-	common/health/check/check.c common/health/check/check.h \
+# The checks, in the order of their findings.
+check_sources = \
+	common/health/check/gpu_count.c \
+	common/health/check/fabric_manager.c \
+	common/health/check/nvlink.c \
+	common/health/check/nic_count.c \
+	common/health/check/rdma_port.c \
+	common/health/check/rdma_rate.c \
+	common/health/check/gpudirect_rdma.c \
+	common/health/check/pcie_link.c \
+	common/health/check/pcie_acs.c \
+	common/health/check/roce_gid.c \
+	common/health/check/roce_mtu.c \
+	common/health/check/roce_pfc.c \
+	common/health/check/gpudirect_storage.c \
+	common/health/check/memlock.c \
 	common/health/check/efa.c \
-	common/health/device_list.c common/health/device_list.h \
-	common/health/check/gpudirect.c \
-	common/health/check/gpus.c \
-	common/health/check/nvswitch.c \
-	common/health/check/pcie.c \
-	common/health/check/rail_count.c \
-	common/health/check/rails.c \
-	common/health/check/roce.c \
-	common/health/check/settings.c \
-	common/health/check/storage.c \
 	common/health/check/tcpx.c \
-	common/health/facts.h \
+	common/health/check/socket_interface.c
+
+BUILT_SOURCES += check_list.h
+CLEANFILES += check_list.h
+check_list.h: $(srcdir)/common/health/local.mk
+	$(AM_V_GEN)printf 'GP_CHECK(%s)\n' $(basename $(notdir $(check_sources))) >$@
+
+node_sources += $(check_sources) \
+	common/health/check.c common/health/check.h \
+	common/health/device_list.c common/health/device_list.h \
+	common/health/device_variables.c common/health/device_variables.h \
+	common/health/facts.c common/health/facts.h \
 	common/health/findings.c common/health/findings.h \
 	common/health/health.c common/health/health.h \
-	common/health/read/acs.c common/health/read/acs.h \
-	common/health/read/dcb.c \
-	common/health/read/driver.c \
 	common/health/json.c common/health/json.h \
-	common/os/library.c common/os/library.h \
-	common/health/read/nvml.c \
+	common/health/missing_rails.c common/health/missing_rails.h \
+	common/health/read/acs.c common/health/read/acs.h \
+	common/health/read/dcb.c common/health/read/dcb.h \
+	common/health/read/files.c common/health/read/files.h \
+	common/health/read/gids.c common/health/read/gids.h \
+	common/health/read/interfaces.c common/health/read/interfaces.h \
+	common/health/read/nvml.c common/health/read/nvml.h \
+	common/health/read/nvml_ask.c common/health/read/nvml_ask.h \
+	common/health/read/nvswitch.c common/health/read/nvswitch.h \
 	common/health/read/pcie.c common/health/read/pcie.h \
-	common/health/read/pcie_layout.c \
-	common/health/read/probes.h \
-	common/health/read/rdma.c \
-	common/health/read/read.c common/health/read/read.h \
+	common/health/read/pcie_layout.c common/health/read/pcie_layout.h \
+	common/health/read/ports.c common/health/read/ports.h \
+	common/health/read/storage.c common/health/read/storage.h \
+	common/health/read/verbs.c common/health/read/verbs.h \
 	common/health/recording.c common/health/recording.h \
-	common/health/read/roce.c \
-	common/health/read/storage.c \
-	common/health/read/task.c \
-	common/health/read/tcpx.c \
-	common/health/read/verbs.c \
 	common/health/scope.c common/health/scope.h
-node_libs += -ldl

@@ -1,22 +1,40 @@
-/* The file in which a capture keeps the answers of NVML, libibverbs and DCB netlink. */
+/* capture.json, in which a capture keeps the answers that no file of the node's gives. */
 #ifndef GPUPOD_HEALTH_RECORDING_H
 #define GPUPOD_HEALTH_RECORDING_H
 
-#include "common/health/facts.h"
+#include "common/health/json.h"
+#include "common/node/capture/copy.h"
 #include "common/node/node.h"
 
-#define GP_RECORDING_FILE "capture.json"
-#define GP_RECORDING_FORMAT 1
+/* A capture that is being written. */
+struct gp_capture {
+	struct gp_child *child;
+	const struct gp_node *node;
+	struct gp_folder *folder;
+	struct json_object *recording;
+};
 
-/*
- * Fails if the capture is of a later format.
- * One without the file, or with a damaged one, passes.
- */
+/* Starts `recording`; and writes and frees it. A failure is left in the folder. */
+void gp_recording_start(struct gp_capture *capture);
+void gp_recording_finish(struct gp_capture *capture);
+
+/* Gives `value` to `object`, as a member. Either is NULL if memory ran out. */
+void gp_record(struct gp_capture *capture, struct json_object *object, const char *name,
+	       struct json_object *value);
+
+/* Each returns an object in the recording, which it adds if need be. */
+struct json_object *gp_record_object(struct gp_capture *capture, struct json_object *object,
+				     const char *name);
+struct json_object *gp_record_port(struct gp_capture *capture, const struct gp_port *port);
+
+/* A capture's recording, for json_object_put(). NULL if it has none that can be used. */
+struct json_object *gp_recording_load(const struct gp_node *node);
+
+/* The port's object in it, or NULL. */
+const struct json_object *gp_recording_port(const struct json_object *recording,
+					    const struct gp_port *port);
+
+/* Fails for a capture of a later format, but not for a missing or damaged recording. */
 bool gp_recording_is_supported(const struct gp_node *node, struct gpupod_error *error);
-
-/* Each leaves unknown what the file does not hold. */
-void gp_recording_replay_nvml(const struct gp_node *node, struct gp_nvml_facts *nvml);
-void gp_recording_replay_ports(const struct gp_node *node, struct gp_port_facts ports[]);
-enum gp_answer gp_recording_replay_dmabuf(const struct gp_node *node);
 
 #endif

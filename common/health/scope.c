@@ -59,6 +59,11 @@ bool gp_scope_has_rdma(const struct gp_scope *scope)
 	return rail && rail->link_layer != GP_LINK_TCP;
 }
 
+bool gp_scope_has_roce(const struct gp_scope *scope)
+{
+	return gp_scope_next_roce_rail(scope, 0) < scope->node->ports.count;
+}
+
 static const char *first_value(const struct gp_scope *scope, const char *name,
 			       const struct gp_vars *last_resort)
 {

@@ -2,13 +2,14 @@
 #ifndef GPUPOD_HEALTH_SCOPE_H
 #define GPUPOD_HEALTH_SCOPE_H
 
+#include "common/config/config.h"
 #include "common/node/node.h"
 #include "common/node/user.h"
 
 struct gp_scope {
 	const struct gp_config *config;
 	const struct gp_node *node;
-	const struct gp_user *user; /* NULL until gp_health_read_as_user() */
+	const struct gp_user *user; /* NULL for the readings that are the launcher's */
 	gp_mask gpus;
 	bool multi_gpu;
 	bool multi_node;
@@ -42,6 +43,9 @@ const struct gp_port *gp_scope_first_rail(const struct gp_scope *scope);
 
 /* Whether the scope has rails, and they are not plain netdevs. */
 bool gp_scope_has_rdma(const struct gp_scope *scope);
+
+/* Whether it has RoCE rails that are active. */
+bool gp_scope_has_roce(const struct gp_scope *scope);
 
 /* The value that the user, or else the site, gave a variable. NULL if neither, or if empty. */
 const char *gp_scope_chosen(const struct gp_scope *scope, const char *name);

@@ -5,7 +5,7 @@
  * Ownership. The caller frees each handle with its own function, which accepts NULL. A handle
  * borrows the one that it was made from, so free them in reverse order. Strings and arrays that
  * are passed in are copied. Those that are returned belong to the handle, and last until it is
- * changed or freed.
+ * changed or freed. Do not change a handle while another borrows it.
  *
  * Errors. A call that fails returns false, NULL or 0, and leaves one line in `error`. The library
  * prints nothing, never exits and has no global state. Threads may share a handle as long as
@@ -24,6 +24,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -81,6 +82,8 @@ bool gpupod_node_is_live(const struct gpupod_node *node);
 
 const char *gpupod_node_profile(const struct gpupod_node *node);
 
+unsigned gpupod_node_gpu_count(const struct gpupod_node *node);
+
 /* The kernel's number for a thread of a core, in hwloc's order of cores; -1 if there is none. */
 int gpupod_node_cpu(const struct gpupod_node *node, unsigned core, unsigned thread);
 
@@ -137,9 +140,15 @@ bool gpupod_step_set_user(struct gpupod_step *step, char *const environment[],
 
 /*
  * Makes the step's GPUs those that the calling process sees, given its device cgroup and the
- * user's CUDA_VISIBLE_DEVICES, whose order then counts. Returns them.
+ * user's CUDA_VISIBLE_DEVICES, whose order then counts. Returns them. On failure the step has none.
  */
 gpupod_gpus gpupod_step_find_gpus(struct gpupod_step *step, struct gpupod_error *error);
+
+/*
+ * For a launcher that is root, once the tasks of a prepared step have ended. It takes any child
+ * that is stuck in the user's files out of the job's cgroups, and remembers the stall.
+ */
+void gpupod_step_finish(const struct gpupod_step *step, uid_t user);
 
 void gpupod_step_free(struct gpupod_step *step);
 
@@ -182,7 +191,7 @@ const char *gpupod_task_get(const struct gpupod_task *task, enum gpupod_resource
 
 /*
  * The name of the task's variable at `index`, or NULL after the last. It also stores the value,
- * and its origin: "gpupod", "profile", "site" or "user".
+ * and its origin ("gpupod", "profile", "site" or "user"), where those pointers are not NULL.
  */
 const char *gpupod_task_variable(const struct gpupod_task *task, size_t index, const char **value,
 				 const char **origin);
@@ -194,7 +203,8 @@ enum gpupod_apply_flags {
 
 /*
  * Binds the calling thread and sets the task's variables through `set`, so call it between fork
- * and exec. What the kernel or `set` refuses is a line to `note`, and the rest is still done.
+ * and exec. What the kernel or `set` refuses is a line to `note`, which may be NULL, and the rest
+ * is still done.
  */
 void gpupod_task_apply(struct gpupod_task *task, unsigned flags, gpupod_setenv_fn *set,
 		       gpupod_note_fn *note, void *context);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "common/base/cpulist.h"
-#include "common/launch/profile_variables.h"
 #include "common/topology/rails.h"
 
 #define NVSHMEM_MAPPING "NVSHMEM_HCA_PE_MAPPING"
@@ -115,19 +114,58 @@ static void yield_to_user(const struct gp_user *user, struct gp_vars *vars)
 	}
 }
 
+/* Any of them might override what the user has in an nccl.conf that could not be read. */
+static void leave_nccl_alone(struct gp_vars *vars)
+{
+	for (size_t i = vars->count; i-- > 0;) {
+		if (vars->items[i].origin != GP_FROM_USER &&
+		    strncmp(vars->items[i].name, "NCCL_", strlen("NCCL_")) == 0)
+			gp_vars_remove(vars, vars->items[i].name);
+	}
+}
+
+static void describe_resource(const struct gp_node *node, const struct gp_task *task,
+			      enum gpupod_resource which, struct gp_text *text)
+{
+	switch (which) {
+	case GPUPOD_GPUS:
+		gp_for_each_bit (i, task->gpus)
+			gp_text_add(text, "%s%s", i == gp_mask_first(task->gpus) ? "" : ",",
+				    gp_pci_name(node->machine.gpus[i].pci.address).text);
+		break;
+	case GPUPOD_CPUS:
+		gp_cpulist_describe(&task->cpus, text);
+		break;
+	case GPUPOD_MEMORY:
+		gp_machine_describe_memory(&node->machine, task->memory, text);
+		break;
+	case GPUPOD_RAILS:
+		gp_rails_describe(&node->ports, task->gpus, text);
+		break;
+	}
+}
+
+const char *gp_resource_variable(enum gpupod_resource which)
+{
+	static const char *const names[] = {
+		[GPUPOD_GPUS] = "GPUPOD_GPUS",
+		[GPUPOD_CPUS] = "GPUPOD_CPUS",
+		[GPUPOD_MEMORY] = "GPUPOD_MEMS",
+		[GPUPOD_RAILS] = "GPUPOD_NICS",
+	};
+
+	return (unsigned)which < GP_LENGTH(names) ? names[which] : "";
+}
+
 static void add_placement(const struct gp_node *node, const struct gp_task *task,
 			  struct gp_vars *vars)
 {
 	struct gp_text text = {0};
 
-	gp_describe_gpus(&node->machine, task->gpus, &text);
-	set_from(vars, "GPUPOD_GPUS", &text, GP_FROM_GPUPOD);
-	gp_rails_describe(&node->ports, task->gpus, &text);
-	set_from(vars, "GPUPOD_NICS", &text, GP_FROM_GPUPOD);
-	gp_cpulist_describe(&task->cpus, &text);
-	set_from(vars, "GPUPOD_CPUS", &text, GP_FROM_GPUPOD);
-	gp_describe_memory(&node->machine, task->memory, &text);
-	set_from(vars, "GPUPOD_MEMS", &text, GP_FROM_GPUPOD);
+	for (enum gpupod_resource which = GPUPOD_GPUS; which <= GPUPOD_RAILS; which++) {
+		describe_resource(node, task, which, &text);
+		set_from(vars, gp_resource_variable(which), &text, GP_FROM_GPUPOD);
+	}
 }
 
 void gp_exports_compute(const struct gp_export_context *context, const struct gp_task *task,
@@ -148,24 +186,35 @@ void gp_exports_compute(const struct gp_export_context *context, const struct gp
 		set_from(vars, "UCX_NET_DEVICES", &own, GP_FROM_PROFILE);
 	}
 	yield_to_user(context->user, vars);
+	if (*context->user->unread.message)
+		leave_nccl_alone(vars);
 	gp_profile_add_libraries(context, vars);
 	gp_vars_set(vars, "GPUPOD_PROFILE", node->profile.name, GP_FROM_GPUPOD);
 	if (task)
 		add_placement(node, task, vars);
 }
 
-const char *gp_exports_warning(const struct gp_export_context *context)
-{
-	const struct gp_node *const node = context->node;
-
-	return *node->warning.message && gp_profile_serves(&node->profile, context->job_nodes)
-		       ? node->warning.message
-		       : NULL;
-}
-
-bool gp_is_search_path(const char *name)
+/* A host's search path must not replace an image's, as it would hide the image's own files. */
+static bool is_search_path(const char *name)
 {
 	return strcmp(name, "LD_LIBRARY_PATH") == 0 || strcmp(name, "PATH") == 0;
+}
+
+static void add_names(const struct gp_vars *vars, struct gp_text *names)
+{
+	for (size_t i = 0; i < vars->count; i++) {
+		const char *const name = vars->items[i].name;
+
+		if (!is_search_path(name) && !gp_list_contains(gp_text_string(names), name))
+			gp_text_add(names, ",%s", name);
+	}
+}
+
+void gp_exports_names(const struct gp_node *node, const struct gp_vars *site, struct gp_text *names)
+{
+	gp_text_put(names, "CUDA_DEVICE_ORDER,NCCL_IB_HCA,NVSHMEM_HCA_LIST,UCX_NET_DEVICES");
+	add_names(&node->profile.env, names);
+	add_names(site, names);
 }
 
 static bool user_has_copy(const struct gp_user *user, const char *prefix, const char *name,
@@ -185,7 +234,7 @@ void gp_exports_copy_for_apptainer(const struct gp_user *user, struct gp_vars *v
 	for (size_t i = 0; i < count; i++) {
 		const struct gp_var var = vars->items[i];
 
-		if (var.origin == GP_FROM_USER || gp_is_search_path(var.name) ||
+		if (var.origin == GP_FROM_USER || is_search_path(var.name) ||
 		    user_has_copy(user, SINGULARITY_PREFIX, var.name, &copy) ||
 		    user_has_copy(user, APPTAINER_PREFIX, var.name, &copy))
 			continue;
@@ -195,30 +244,15 @@ void gp_exports_copy_for_apptainer(const struct gp_user *user, struct gp_vars *v
 	gp_text_free(&copy);
 }
 
-void gp_describe_gpus(const struct gp_machine *machine, gp_mask gpus, struct gp_text *text)
-{
-	gp_for_each_bit (i, gpus)
-		gp_text_add(text, "%s%s", i == gp_mask_first(gpus) ? "" : ",",
-			    gp_pci_name(machine->gpus[i].pci.address).text);
-}
-
-void gp_describe_memory(const struct gp_machine *machine, gp_mask domains, struct gp_text *text)
-{
-	cpu_set_t nodes;
-
-	gp_machine_numa_nodes(machine, domains, &nodes);
-	gp_cpulist_describe(&nodes, text);
-}
-
 void gp_describe_task(const struct gp_node *node, const struct gp_task *task, struct gp_text *text)
 {
-	gp_text_add(text, "GPU ");
-	gp_describe_gpus(&node->machine, task->gpus, text);
-	gp_text_add(text, ", CPUs ");
-	gp_cpulist_describe(&task->cpus, text);
-	gp_text_add(text, ", memory ");
-	gp_describe_memory(&node->machine, task->memory, text);
-	gp_text_add(text, ", NIC ");
+	gp_text_put(text, "GPU ");
+	describe_resource(node, task, GPUPOD_GPUS, text);
+	gp_text_put(text, ", CPUs ");
+	describe_resource(node, task, GPUPOD_CPUS, text);
+	gp_text_put(text, ", memory ");
+	describe_resource(node, task, GPUPOD_MEMORY, text);
+	gp_text_put(text, ", NIC ");
 
 	const size_t before = text->length;
 	gp_rails_describe(&node->ports, task->gpus, text);

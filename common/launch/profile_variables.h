@@ -1,11 +1,15 @@
 /* A profile's variables, made ready for one node and job. */
-#ifndef GPUPOD_PROFILE_VARIABLES_H
-#define GPUPOD_PROFILE_VARIABLES_H
+#ifndef GPUPOD_LAUNCH_PROFILE_VARIABLES_H
+#define GPUPOD_LAUNCH_PROFILE_VARIABLES_H
 
-#include "common/launch/exports.h"
+#include "common/node/user.h"
 
-/* Lays the vendor's script, if it is installed, over the profile. A fault only leaves a warning. */
-void gp_profile_take_script(struct gp_node *node);
+struct gp_export_context {
+	const struct gp_node *node;
+	const struct gp_vars *site; /* [env]; an empty value keeps a variable from being set */
+	const struct gp_user *user;
+	unsigned job_nodes;
+};
 
 /* Whether a job of that many nodes uses the platform's fabric settings. */
 bool gp_profile_serves(const struct gp_profile *profile, unsigned job_nodes);

@@ -1,6 +1,5 @@
 #include "common/launch/svg.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -159,8 +158,8 @@ static struct box draw_socket(struct drawing *drawing, unsigned *domain, struct 
 	return box;
 }
 
-bool gp_svg_print(const struct gp_node *node, const struct gp_task tasks[], unsigned count,
-		  struct gpupod_error *error)
+void gp_svg_draw(const struct gp_node *node, const struct gp_task tasks[], unsigned count,
+		 struct gp_text *svg)
 {
 	struct drawing drawing = {.node = node, .tasks = tasks, .task_count = count};
 	struct box next = {.x = GAP, .y = TITLE + GAP};
@@ -182,12 +181,11 @@ bool gp_svg_print(const struct gp_node *node, const struct gp_task tasks[], unsi
 			next = (struct box){.x = GAP, .y = height};
 	}
 
-	const bool good = !drawing.body.failed;
-	if (good)
-		printf("<svg xmlns='http://www.w3.org/2000/svg' width='%u' height='%u' "
-		       "font-family='sans-serif' font-size='12'>\n"
-		       "<rect width='100%%' height='100%%' fill='white'/>\n%s</svg>\n",
-		       width, height, drawing.body.data);
+	gp_text_add(svg,
+		    "<svg xmlns='http://www.w3.org/2000/svg' width='%u' height='%u' "
+		    "font-family='sans-serif' font-size='12'>\n"
+		    "<rect width='100%%' height='100%%' fill='white'/>\n%s</svg>\n",
+		    width, height, gp_text_string(&drawing.body));
+	svg->failed |= drawing.body.failed;
 	gp_text_free(&drawing.body);
-	return good || gp_fail_memory(error);
 }

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/hash.h"
 #include "common/base/text.h"
 #include "common/base/words.h"
-#include "common/os/cache.h"
 
 #define RECORD "GPUPOD_EXPORTED"
 
@@ -15,7 +15,7 @@
 
 static uint32_t hash_of(const char *value)
 {
-	return (uint32_t)gp_hash(0, value, strlen(value));
+	return (uint32_t)gp_hash_string(0, value);
 }
 
 static const char *record_of(char *const environment[])

@@ -12,8 +12,7 @@
 bool gp_was_exported(char *const environment[], const char *name);
 
 struct gp_environment_editor {
-	/* Unsets the variable if `value` is NULL. It may move the environment's array. */
-	bool (*set)(void *context, const char *name, const char *value);
+	gpupod_setenv_fn *set; /* it may move the environment's array */
 	void *context;
 };
 

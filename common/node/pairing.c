@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/base/file.h"
-#include "common/node/user.h"
+#include "common/node/nccl_conf.h"
 #include "common/topology/nccl_topology.h"
 
 enum if_missing {
@@ -42,15 +42,19 @@ static void warn_of_misfit(struct gp_node *node, const char *path, struct gp_ncc
 			path, gp_mask_count(fit.misplaced), gpus);
 }
 
-static bool apply(struct gp_node *node, const char *path, const struct gp_text *xml,
+static void warn_of_missing(struct gp_node *node, const char *path)
+{
+	gp_fail(&node->warning, "NCCL_TOPO_FILE names %s, which does not exist", path);
+}
+
+static bool apply(struct gp_node *node, const char *path, struct gp_span xml,
 		  struct gpupod_error *error)
 {
 	struct gp_nccl_fit fit;
 
 	if (!gp_copy_string(node->nccl_topology, sizeof(node->nccl_topology), path))
 		return gp_fail(error, "%.64s...: the path is too long", path);
-	if (!gp_nccl_topology_apply(path, gp_text_string(xml), xml->length, &node->machine, &fit,
-				    error))
+	if (!gp_nccl_topology_apply(path, xml.start, xml.length, &node->machine, &fit, error))
 		return false;
 	for (unsigned i = 0; i < node->ports.count; i++) {
 		struct gp_pci_device *const pci = &node->ports.items[i].pci;
@@ -73,11 +77,10 @@ static bool take(struct gp_node *node, const struct gp_root *root, const char *p
 			 : gp_file_read(AT_FDCWD, path, GP_NCCL_TOPOLOGY_MAX_BYTES, &xml, error);
 
 	if (good) {
-		good = apply(node, path, &xml, error);
+		good = apply(node, path, (struct gp_span){gp_text_string(&xml), xml.length}, error);
 	} else if (errno == ENOENT && if_missing != MISSING_FAILS) {
 		if (if_missing == MISSING_WARNS)
-			gp_fail(&node->warning, "NCCL_TOPO_FILE names %s, which does not exist",
-				path);
+			warn_of_missing(node, path);
 		good = true;
 	}
 	gp_text_free(&xml);
@@ -86,23 +89,24 @@ static bool take(struct gp_node *node, const struct gp_root *root, const char *p
 
 bool gp_pairing_start(struct gp_node *node, const char *named, struct gpupod_error *error)
 {
-	struct gp_user site;
+	struct gp_vars site = {0};
 
 	if (named)
 		return take(node, NULL, named, MISSING_FAILS, error);
 	node->pairs_as_nccl = hides_switches(&node->machine);
 	if (!node->pairs_as_nccl)
 		return true;
-	if (!gp_user_read(&site, NULL, &node->root, error))
-		return false;
+	gp_nccl_conf_parse(node->nccl_conf.data, &site);
 
-	const char *const configured = gp_user_setting(&site, "NCCL_TOPO_FILE");
-	const char *const path = configured ? configured : node->profile.nccl_topology;
+	const struct gp_var *const configured = gp_vars_find(&site, "NCCL_TOPO_FILE");
+	const char *const path = configured ? configured->value : node->profile.nccl_topology;
 	const bool good =
-		!path || !*path ||
-		take(node, &node->root, path, configured ? MISSING_WARNS : MISSING_PASSES, error);
+		site.failed ? gp_fail_memory(error)
+			    : !path || !*path ||
+				      take(node, &node->root, path,
+					   configured ? MISSING_WARNS : MISSING_PASSES, error);
 
-	gp_user_free(&site);
+	gp_vars_free(&site);
 	return good;
 }
 
@@ -111,7 +115,33 @@ bool gp_pairing_yields_to(const struct gp_node *node, const char *path)
 	return node->pairs_as_nccl && path && *path && strcmp(path, node->nccl_topology) != 0;
 }
 
-bool gp_pairing_replace(struct gp_node *node, const char *path, struct gpupod_error *error)
+void gp_pairing_file_pack(const char *path, struct gp_text *packed)
+{
+	struct gp_text xml = {0};
+	struct gpupod_error error = {""};
+	const bool missing =
+		!gp_file_read(AT_FDCWD, path, GP_NCCL_TOPOLOGY_MAX_BYTES, &xml, &error) &&
+		errno == ENOENT;
+
+	gp_text_pack(packed, path);
+	gp_text_pack(packed, error.message);
+	gp_text_append(packed, &(char){missing}, 1);
+	gp_text_append(packed, gp_text_string(&xml), xml.length);
+	gp_text_free(&xml);
+}
+
+struct gp_pairing_file gp_pairing_file_unpack(const char *cursor, const char *end)
+{
+	struct gp_pairing_file file = {.path = gp_text_unpack(&cursor)};
+
+	file.error = gp_text_unpack(&cursor);
+	file.missing = *cursor++;
+	file.xml = (struct gp_span){cursor, (size_t)(end - cursor)};
+	return file;
+}
+
+bool gp_pairing_replace(struct gp_node *node, const struct gp_pairing_file *file,
+			struct gpupod_error *error)
 {
 	struct gp_machine *const machine = &node->machine;
 
@@ -120,5 +150,10 @@ bool gp_pairing_replace(struct gp_node *node, const char *path, struct gpupod_er
 	for (unsigned i = 0; i < machine->nic_count; i++)
 		machine->nics[i].switch_tree = 0;
 	node->warning.message[0] = '\0';
-	return take(node, NULL, path, MISSING_WARNS, error);
+	if (file->missing) {
+		warn_of_missing(node, file->path);
+		return true;
+	}
+	return *file->error ? gp_fail(error, "%s", file->error)
+			    : apply(node, file->path, file->xml, error);
 }

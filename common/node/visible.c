@@ -1,55 +1,43 @@
 #include "common/node/visible.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-/* The value of a line such as "Device Minor: \t 3". */
-static struct gp_span field(const char *information, const char *label)
-{
-	const char *const line = strstr(information, label);
-	struct gp_span value = gp_trimmed(line ? line + strlen(label) : "");
-
-	value.length = strcspn(value.start, " \t\n");
-	return value;
-}
-
-void gp_driver_read(const struct gp_node *node, struct gp_driver *driver)
-{
-	driver->gpus = 0;
-	for (unsigned i = 0; i < node->machine.gpu_count; i++) {
-		char information[4096];
-		struct gpupod_error ignored;
-		uint64_t minor;
-
-		if (!gp_root_read(&node->root, information, sizeof(information),
-				  "proc/driver/nvidia/gpus/%s/information",
-				  gp_pci_name(node->machine.gpus[i].pci.address).text) ||
-		    gp_span_equals(field(information, "GPU Excluded:"), "Yes") ||
-		    !gp_parse_number(field(information, "Device Minor:"), 0, UINT16_MAX, &minor,
-				     &ignored))
-			continue;
-		driver->gpus |= gp_bit(i);
-		driver->minors[i] = (unsigned)minor;
-		snprintf(driver->uuids[i], sizeof(driver->uuids[i]), "%.*s",
-			 GP_SPAN(field(information, "GPU UUID:")));
-	}
-}
-
 /* Opening a GPU would start it up, which takes seconds; asking for permission does not. */
-static gp_mask openable_gpus(const struct gp_node *node, const struct gp_driver *driver)
+static bool can_open(const struct gp_node *node, unsigned minor)
 {
-	gp_mask openable = 0;
+	return gp_root_access(&node->root, R_OK, "dev/nvidia%u", minor) || errno == ENOENT;
+}
 
-	if (!driver->gpus || node->source != GP_NODE_LIVE)
-		return gp_mask_below(node->machine.gpu_count);
-	gp_for_each_bit (i, driver->gpus) {
-		if (gp_root_access(&node->root, R_OK, "dev/nvidia%u", driver->minors[i]) ||
-		    errno == ENOENT)
-			openable |= gp_bit(i);
-	}
-	return openable;
+/* The GPUs that the driver was silent about have the lowest minor numbers that are left. */
+static unsigned count_openable_stalled(const struct gp_node *node)
+{
+	const struct gp_driver *const driver = &node->driver;
+	gp_mask left = ~(gp_mask)0;
+	unsigned count = 0;
+
+	gp_for_each_bit (i, driver->described)
+		left &= driver->minors[i] < GP_MAX_GPUS ? ~gp_bit(driver->minors[i]) : left;
+	for (unsigned i = 0; i < gp_mask_count(driver->stalled); i++)
+		count += can_open(node, gp_mask_nth(left, i));
+	return count;
+}
+
+static bool find_openable(const struct gp_node *node, gp_mask *openable, struct gpupod_error *error)
+{
+	const struct gp_driver *const driver = &node->driver;
+
+	*openable = gp_mask_below(node->machine.gpu_count);
+	if (!gp_driver_gpus(driver) || node->source != GP_NODE_LIVE)
+		return true;
+
+	const unsigned stalled = count_openable_stalled(node);
+	*openable = stalled ? driver->stalled : 0;
+	gp_for_each_bit (i, driver->described & ~driver->excluded)
+		*openable |= can_open(node, driver->minors[i]) ? gp_bit(i) : 0;
+	return stalled == 0 || stalled == gp_mask_count(driver->stalled) ||
+	       gp_fail(error, "NVIDIA's driver did not say in time which GPU is which");
 }
 
 /* One item of CUDA_VISIBLE_DEVICES: a number, or the start of a UUID. Returns 64 for no GPU. */
@@ -60,7 +48,7 @@ static unsigned find_gpu(const struct gp_driver *driver, gp_mask openable, struc
 
 	if (gp_parse_number(item, 0, GP_MAX_GPUS, &number, &ignored))
 		return gp_mask_nth(openable, (unsigned)number);
-	gp_for_each_bit (i, openable & driver->gpus) {
+	gp_for_each_bit (i, openable & driver->described) {
 		if (strncmp(driver->uuids[i], item.start, item.length) == 0)
 			return i;
 	}
@@ -74,18 +62,20 @@ static void show(struct gp_visible_gpus *visible, unsigned gpu)
 	visible->gpus |= gp_bit(gpu);
 }
 
-bool gp_visible_find(const struct gp_node *node, const struct gp_driver *driver,
-		     const char *selection, struct gp_visible_gpus *visible,
-		     struct gpupod_error *error)
+bool gp_visible_find(const struct gp_node *node, const char *selection,
+		     struct gp_visible_gpus *visible, struct gpupod_error *error)
 {
+	const struct gp_driver *const driver = &node->driver;
+
 	*visible = (struct gp_visible_gpus){
-		.openable = openable_gpus(node, driver),
-		.sliced = selection && strncmp(selection, "MIG-", strlen("MIG-")) == 0,
-	};
+		.sliced = selection && strncmp(selection, "MIG-", strlen("MIG-")) == 0};
+	if (!find_openable(node, &visible->openable, error))
+		return false;
 	if (node->machine.gpu_count == 0)
 		return gp_fail(error, "the node has no NVIDIA GPU");
 	/* The driver does not say whose a slice is, but a device cgroup opens only its parent. */
-	if (visible->sliced && visible->openable == driver->gpus && gp_mask_count(driver->gpus) > 1)
+	if (visible->sliced && visible->openable == gp_driver_gpus(driver) &&
+	    gp_mask_count(visible->openable) > 1)
 		return gp_fail(error,
 			       "the GPU of a MIG slice is known only under ConstrainDevices=yes");
 

@@ -5,13 +5,6 @@
 #include "common/config/options.h"
 #include "common/node/node.h"
 
-/* What NVIDIA's driver says of the machine's GPUs. Minor numbers follow no order. */
-struct gp_driver {
-	gp_mask gpus; /* those that it drives */
-	unsigned minors[GP_MAX_GPUS];
-	char uuids[GP_MAX_GPUS][48];
-};
-
 struct gp_visible_gpus {
 	gp_mask openable; /* CUDA numbers these in PCI order, whatever the node has besides */
 	gp_mask gpus;     /* those that CUDA_VISIBLE_DEVICES selects */
@@ -20,12 +13,9 @@ struct gp_visible_gpus {
 	bool sliced;                /* it selects MIG slices, which cannot be renumbered */
 };
 
-void gp_driver_read(const struct gp_node *node, struct gp_driver *driver);
-
 /* Call it in the process concerned, since its device cgroup decides. `selection` may be NULL. */
-bool gp_visible_find(const struct gp_node *node, const struct gp_driver *driver,
-		     const char *selection, struct gp_visible_gpus *visible,
-		     struct gpupod_error *error);
+bool gp_visible_find(const struct gp_node *node, const char *selection,
+		     struct gp_visible_gpus *visible, struct gpupod_error *error);
 
 /* Adds the CUDA_VISIBLE_DEVICES that shows `own` and, for GP_VISIBLE_FIRST, then `peers`. */
 void gp_visible_describe(const struct gp_visible_gpus *visible, enum gp_visible choice, gp_mask own,

@@ -6,8 +6,9 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "common/base/clock.h"
 
 #define CACHE_FOLDER "run/gpupod"
 
@@ -15,31 +16,6 @@ struct header {
 	uint64_t written_s; /* since boot, which no change of the clock moves */
 	uint64_t seal;
 };
-
-uint64_t gp_hash(uint64_t hash, const void *bytes, size_t size)
-{
-	const unsigned char *const start = bytes;
-
-	for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-		uint64_t word = 0;
-
-		if (size - at >= sizeof(word))
-			memcpy(&word, start + at, sizeof(word));
-		else
-			memcpy(&word, start + at, size - at);
-		hash = (hash ^ word) * 0x9e3779b97f4a7c15 + 1;
-		hash ^= hash >> 32;
-	}
-	return hash;
-}
-
-static uint64_t seconds_since_boot(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return (uint64_t)now.tv_sec;
-}
 
 /* One hash covers all that makes an entry valid. */
 static bool compute_seal(const struct gp_root *root, const struct gp_cache_entry *entry,
@@ -50,7 +26,7 @@ static bool compute_seal(const struct gp_root *root, const struct gp_cache_entry
 	if (!gp_root_read(root, boot, sizeof(boot), "proc/sys/kernel/random/boot_id"))
 		return false;
 	*seal = gp_hash(entry->key, PACKAGE_VERSION, sizeof(PACKAGE_VERSION));
-	*seal = gp_hash(*seal, boot, strlen(boot));
+	*seal = gp_hash_string(*seal, boot);
 	*seal = gp_hash(*seal, &written_s, sizeof(written_s));
 	*seal = gp_hash(*seal, value, entry->size);
 	return true;
@@ -92,7 +68,7 @@ bool gp_cache_load(const struct gp_root *root, const struct gp_cache_entry *entr
 	close(fd);
 	return whole && compute_seal(root, entry, value, header.written_s, &seal) &&
 	       seal == header.seal &&
-	       (!entry->max_age_s || seconds_since_boot() - header.written_s < entry->max_age_s);
+	       (!entry->max_age_s || gp_uptime_s() - header.written_s < entry->max_age_s);
 }
 
 static void replace(int folder, const struct gp_cache_entry *entry, struct header *header,
@@ -115,7 +91,7 @@ static void replace(int folder, const struct gp_cache_entry *entry, struct heade
 void gp_cache_store(const struct gp_root *root, const struct gp_cache_entry *entry,
 		    const void *value)
 {
-	struct header header = {.written_s = seconds_since_boot()};
+	struct header header = {.written_s = gp_uptime_s()};
 
 	if (geteuid() != 0 || !compute_seal(root, entry, value, header.written_s, &header.seal))
 		return;

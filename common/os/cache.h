@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/base/hash.h"
 #include "common/os/sysroot.h"
 
 struct gp_cache_entry {
@@ -25,8 +26,5 @@ bool gp_cache_load(const struct gp_root *root, const struct gp_cache_entry *entr
 /* Replaces the entry atomically. Does nothing unless run by root; a failure only costs time. */
 void gp_cache_store(const struct gp_root *root, const struct gp_cache_entry *entry,
 		    const void *value);
-
-/* Mixes bytes into `hash`. It detects change and damage; it is no defence against forgery. */
-uint64_t gp_hash(uint64_t hash, const void *bytes, size_t size);
 
 #endif

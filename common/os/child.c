@@ -1,106 +1,309 @@
 #include "common/os/child.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/base/hash.h"
+#include "common/os/cgroup.h"
+
+/*
+ * The parent looks at the child's stage this often. It is also the limit of a stage when another
+ * of that name has just stalled, as they then wait for the same lock or server.
+ */
+#define TICK_MS 250
 
 /* How long a killed child is given to go, so that it leaves no zombie in the usual case. */
-#define DYING_MS 200
+#define DYING_MS 100
 
 /* The memory that parent and child share. */
-struct reply {
+struct progress {
+	_Atomic uint64_t stage; /* its id */
+	_Atomic uint64_t name;  /* a hash */
+	atomic_uint limit_ms;
 	bool finished;
 	bool succeeded;
+	size_t text_length;
 	struct gpupod_error error;
-	alignas(max_align_t) unsigned char result[];
 };
 
-/* Waits for the pipe to close, which happens when the child ends in any way. */
-static bool ended_within(int fd, unsigned limit_ms)
-{
-	const uint64_t deadline = gp_now_ms() + limit_ms;
-	struct pollfd watch = {.fd = fd, .events = POLLIN};
+/* The parent's state, of which each child gets a copy. */
+struct gp_child {
+	const struct gp_host *host;
+	const struct gp_child_work *work;
+	struct progress *progress;
+	uint64_t first_stage;
+	uint64_t stalled_name;
+	struct gp_stalls remembered;
+	struct gp_stalls stalled; /* to be skipped, as are the crashed */
+	struct gp_stalls crashed;
+	struct gp_text text;
+};
 
-	for (int64_t left = limit_ms; left > 0; left = (int64_t)(deadline - gp_now_ms())) {
-		if (poll(&watch, 1, (int)left) > 0)
-			return true;
-	}
-	return false;
+enum ending {
+	FINISHED,
+	CRASHED,
+	STALLED,
+	BROKEN, /* for a cause of the parent's, which `error` gives */
+};
+
+static bool retries(const struct gp_child *child)
+{
+	return child->host && child->host->retries;
 }
 
-static _Noreturn void be_child(const struct gp_child_work *work, struct reply *reply)
+static void end_stage(const struct gp_child *child)
+{
+	if (retries(child) && gp_stalls_hold(&child->remembered, child->progress->stage))
+		gp_stalls_forget(&child->host->root, child->progress->stage);
+}
+
+bool gp_child_stage(struct gp_child *child, struct gp_stage stage, struct gpupod_error *error)
+{
+	const uint64_t name = gp_hash_string(child->work->first.key, stage.name);
+	const uint64_t id = gp_hash(name, &stage.key, sizeof(stage.key)) | 1;
+	const unsigned limit_ms = stage.limit_ms ? stage.limit_ms : GP_READ_LIMIT_MS;
+
+	if (gp_stalls_hold(&child->crashed, id))
+		return gp_fail(error, "%s crashed", stage.name);
+	if (gp_stalls_hold(&child->stalled, id) ||
+	    (!retries(child) && gp_stalls_hold(&child->remembered, id)))
+		return gp_fail(error, "%s did not answer within %g s", stage.name,
+			       limit_ms / 1000.0);
+	if (child->progress->stage)
+		end_stage(child);
+	child->progress->limit_ms = name == child->stalled_name ? TICK_MS : limit_ms;
+	child->progress->name = name;
+	child->progress->stage = id;
+	return true;
+}
+
+struct gp_text *gp_child_text(struct gp_child *child)
+{
+	return &child->text;
+}
+
+/* Whoever waits for a pipe or socket of the parent's to close must not wait for a stuck child. */
+static void drop_streams(int kept)
 {
 	const int nowhere = open("/dev/null", O_RDWR);
+	DIR *const open_files = opendir("/proc/self/fd");
 
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		dup2(nowhere, fd);
+	for (const struct dirent *entry; open_files && (entry = readdir(open_files));) {
+		const int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (fd != kept && lseek(fd, 0, SEEK_CUR) < 0 && errno == ESPIPE)
+			dup2(nowhere, fd);
+	}
+	if (open_files)
+		closedir(open_files);
+	/* Libraries may print. If the caller has closed these, they may be our own files by now. */
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) == 0)
+			dup2(nowhere, fd);
+	}
+}
+
+static bool send_all(int fd, const char *bytes, size_t size)
+{
+	for (ssize_t sent; size > 0; bytes += sent, size -= (size_t)sent) {
+		sent = TEMP_FAILURE_RETRY(write(fd, bytes, size));
+		if (sent < 0)
+			return false;
+	}
+	return true;
+}
+
+static _Noreturn void be_child(struct gp_child *child, int pipe_end)
+{
+	const struct gp_host *const host = child->host;
+	const struct gp_child_work *const work = child->work;
+	struct progress *const progress = child->progress;
+	void *const result = calloc(1, work->result_size + 1);
+
+	prctl(PR_SET_NAME, "gpupod-read");
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (host) {
+		gp_task_children_add(host->in_step, getpid());
+		gp_cgroup_leave_job(&host->root, 0);
+	}
+	drop_streams(pipe_end);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-	reply->succeeded = work->run(work->input, reply->result, &reply->error);
-	reply->finished = true;
+
+	const bool ran = result ? work->run(child, work->input, result, &progress->error)
+				: gp_fail_memory(&progress->error);
+	end_stage(child);
+	progress->succeeded = ran && (!child->text.failed || gp_fail_memory(&progress->error));
+	progress->text_length = child->text.length;
+	progress->finished = true;
+	if (progress->succeeded && send_all(pipe_end, result, work->result_size))
+		send_all(pipe_end, child->text.data, child->text.length);
 	/* Not exit(): the daemon's exit handlers and buffers are not the child's to run. */
 	_exit(0);
 }
 
-static enum gp_child_outcome supervise(const struct gp_child_work *work, struct reply *reply,
-				       struct gpupod_error *error)
+struct answer {
+	char *result;
+	struct gp_text *text;
+	size_t received;
+};
+
+/* Returns false once the pipe has closed, which happens when the child ends in any way. */
+static bool receive(const struct gp_child *child, int fd, struct answer *answer)
 {
-	int ends[2];
+	const size_t result_size = child->work->result_size;
+	const bool to_result = answer->received < result_size;
+	char block[4096];
+	const ssize_t length =
+		TEMP_FAILURE_RETRY(to_result ? read(fd, answer->result + answer->received,
+						    result_size - answer->received)
+					     : read(fd, block, sizeof(block)));
 
-	if (pipe2(ends, O_CLOEXEC) < 0) {
-		gp_fail(error, "cannot start %s: %s", work->name, strerror(errno));
-		return GP_CHILD_FAILED;
-	}
-
-	const pid_t child = fork();
-	if (child == 0)
-		be_child(work, reply);
-	if (child < 0)
-		gp_fail(error, "cannot start %s: %s", work->name, strerror(errno));
-	close(ends[1]);
-
-	const bool in_time = child < 0 || ended_within(ends[0], work->time_limit_ms);
-	if (!in_time)
-		kill(child, SIGKILL);
-	if (child > 0 && (in_time || ended_within(ends[0], DYING_MS)))
-		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-	close(ends[0]);
-
-	if (!in_time) {
-		gp_fail(error, "%s did not answer within %g s", work->name,
-			work->time_limit_ms / 1000.0);
-		return GP_CHILD_TIMED_OUT;
-	}
-	if (reply->finished && !reply->succeeded)
-		*error = reply->error;
-	else if (child > 0 && !reply->finished)
-		gp_fail(error, "%s crashed", work->name);
-	return reply->finished && reply->succeeded ? GP_CHILD_DONE : GP_CHILD_FAILED;
+	if (length <= 0)
+		return false;
+	if (!to_result && answer->text)
+		gp_text_append(answer->text, block, (size_t)length);
+	answer->received += (size_t)length;
+	return true;
 }
 
-enum gp_child_outcome gp_child_run(const struct gp_child_work *work, void *result,
-				   struct gpupod_error *error)
+/* It adds up its own waits, so time for which the job was suspended does not count. */
+static bool ends_in_time(const struct gp_child *child, int fd, struct answer *answer)
 {
-	const size_t size = sizeof(struct reply) + work->result_size;
-	struct reply *const reply =
-		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	const struct progress *const progress = child->progress;
+	uint64_t stage = progress->stage;
+	uint64_t waited_ms = 0;
 
-	if (reply == MAP_FAILED) {
+	while (waited_ms < progress->limit_ms) {
+		const int tick_ms = (int)MIN(TICK_MS, progress->limit_ms);
+		const uint64_t start_ms = gp_now_ms();
+
+		if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, tick_ms) > 0 &&
+		    !receive(child, fd, answer))
+			return true;
+
+		const uint64_t now_in = progress->stage;
+		waited_ms = now_in == stage ? waited_ms + MIN(gp_now_ms() - start_ms, TICK_MS) : 0;
+		stage = now_in;
+	}
+	return false;
+}
+
+static void reap(const struct gp_child *child, pid_t pid, int fd, bool has_ended)
+{
+	if (!has_ended) {
+		kill(pid, SIGKILL);
+		has_ended = poll(&(struct pollfd){.fd = fd}, 1, DYING_MS) > 0;
+	}
+	if (!has_ended)
+		return;
+	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	if (child->host)
+		gp_task_children_remove(child->host->in_step, pid);
+}
+
+static enum ending attempt(struct gp_child *child, struct answer *answer,
+			   struct gpupod_error *error)
+{
+	const struct progress *const progress = child->progress;
+	int ends[2] = {-1, -1};
+	const pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+
+	if (pid == 0)
+		be_child(child, ends[1]);
+	if (pid < 0)
+		gp_fail(error, "cannot start a process to read %s: %s", child->work->first.name,
+			strerror(errno));
+	if (ends[1] >= 0)
+		close(ends[1]);
+
+	const bool has_ended = pid < 0 || ends_in_time(child, ends[0], answer);
+	if (pid > 0)
+		reap(child, pid, ends[0], has_ended);
+	if (ends[0] >= 0)
+		close(ends[0]);
+
+	if (pid < 0)
+		return BROKEN;
+	if (!progress->finished)
+		return has_ended ? CRASHED : STALLED;
+	if (!progress->succeeded)
+		*error = progress->error;
+	else if (answer->received != child->work->result_size + progress->text_length)
+		gp_fail(error, "the answer about %s was cut short", child->work->first.name);
+	else if (answer->text && answer->text->failed)
+		gp_fail_memory(error);
+	else
+		return FINISHED;
+	return BROKEN;
+}
+
+static void skip_from_now_on(struct gp_child *child, enum ending ending)
+{
+	const struct gp_stall stall = {.id = child->progress->stage, .uptime_s = gp_uptime_s()};
+
+	gp_stalls_add(ending == STALLED ? &child->stalled : &child->crashed, stall);
+	if (ending != STALLED)
+		return;
+	child->stalled_name = child->progress->name;
+	if (child->host && child->host->in_step)
+		gp_task_children_note_stall(child->host->in_step, stall);
+	else if (child->host)
+		gp_stalls_remember(&child->host->root, stall);
+}
+
+static enum gp_child_outcome supervise(struct gp_child *child, struct answer *answer,
+				       struct gpupod_error *error)
+{
+	for (unsigned attempts = 0; attempts < GP_MAX_STALLS; attempts++) {
+		child->progress->stage = 0;
+		if (!gp_child_stage(child, child->work->first, error))
+			return gp_stalls_hold(&child->crashed, child->first_stage)
+				       ? GP_CHILD_FAILED
+				       : GP_CHILD_TIMED_OUT;
+		child->first_stage = child->progress->stage;
+
+		const enum ending ending = attempt(child, answer, error);
+		if (ending == FINISHED || ending == BROKEN)
+			return ending == FINISHED ? GP_CHILD_DONE : GP_CHILD_FAILED;
+		skip_from_now_on(child, ending);
+	}
+	gp_fail(error, "too many reads of %s failed", child->work->first.name);
+	return GP_CHILD_FAILED;
+}
+
+enum gp_child_outcome gp_child_run(const struct gp_host *host, const struct gp_child_work *work,
+				   void *result, struct gp_text *text, struct gpupod_error *error)
+{
+	struct gp_child child = {
+		.host = host,
+		.work = work,
+		.first_stage = 1,
+		.progress = mmap(NULL, sizeof(struct progress), PROT_READ | PROT_WRITE,
+				 MAP_SHARED | MAP_ANONYMOUS, -1, 0),
+	};
+
+	if (child.progress == MAP_FAILED) {
 		gp_fail_memory(error);
 		return GP_CHILD_FAILED;
 	}
+	if (host)
+		gp_stalls_load(&host->root, &child.remembered);
 
-	const enum gp_child_outcome outcome = supervise(work, reply, error);
-	if (outcome == GP_CHILD_DONE)
-		memcpy(result, reply->result, work->result_size);
-	munmap(reply, size);
+	const enum gp_child_outcome outcome =
+		supervise(&child, &(struct answer){.result = result, .text = text}, error);
+	munmap(child.progress, sizeof(*child.progress));
 	return outcome;
 }

@@ -1,31 +1,63 @@
-/* Runs work that may hang or crash in a child process, with a time limit. */
+/*
+ * Runs work that may hang or crash in a child process, with a time limit.
+ *
+ * The work may be cut into stages. If one hangs or crashes, the work starts again in a new child,
+ * which is told to skip that stage, so one fault costs only its own part of the result.
+ */
 #ifndef GPUPOD_CHILD_H
 #define GPUPOD_CHILD_H
 
 #include <stddef.h>
 
-#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/os/sysroot.h"
+#include "common/os/task_children.h"
+
+#define GP_READ_LIMIT_MS 3000
+
+/* The running system, whichever node is being read. */
+struct gp_host {
+	struct gp_root root;
+	bool retries;                     /* it tries again what stalled in the last minute */
+	struct gp_task_children *in_step; /* set where the caller is a step's task; or NULL */
+};
+
+struct gp_stage {
+	const char *name;  /* for messages, such as "NVML" */
+	uint64_t key;      /* tells it from others of that name */
+	unsigned limit_ms; /* 0 for GP_READ_LIMIT_MS */
+};
+
+struct gp_child;
 
 struct gp_child_work {
-	const char *name; /* for messages, such as "NVML" */
-	/* Fills `result`, which starts zeroed and must hold no pointers. */
-	bool (*run)(const void *input, void *result, struct gpupod_error *error);
+	struct gp_stage first; /* the work fails without this one */
+	/* Fills `result`, which starts zeroed. Pointers in it mean nothing to the caller. */
+	bool (*run)(struct gp_child *child, const void *input, void *result,
+		    struct gpupod_error *error);
 	const void *input;
 	size_t result_size;
-	unsigned time_limit_ms;
 };
 
 enum gp_child_outcome {
 	GP_CHILD_DONE,
-	GP_CHILD_FAILED, /* it reported an error, crashed or could not start */
-	GP_CHILD_TIMED_OUT,
+	GP_CHILD_FAILED,    /* it reported an error, crashed or could not start */
+	GP_CHILD_TIMED_OUT, /* now, or in the last minute */
 };
 
 /*
- * Writes `result` when the work is done, and `error` otherwise. It returns in time even if the
- * child is stuck in the kernel. The child's standard streams lead nowhere.
+ * When the work is done this fills `result`, and adds the child's text to `text`, which may be
+ * NULL. Otherwise `result` is undefined. It returns in time even if the child is stuck in the
+ * kernel. Root's child first leaves any job's cgroups. Without a `host` it stays where it is, and
+ * no stall is remembered.
  */
-enum gp_child_outcome gp_child_run(const struct gp_child_work *work, void *result,
-				   struct gpupod_error *error);
+enum gp_child_outcome gp_child_run(const struct gp_host *host, const struct gp_child_work *work,
+				   void *result, struct gp_text *text, struct gpupod_error *error);
+
+/* In the child: starts the next stage. If it must be skipped, this returns false and says why. */
+bool gp_child_stage(struct gp_child *child, struct gp_stage stage, struct gpupod_error *error);
+
+/* In the child: the part of its answer that has no fixed size. */
+struct gp_text *gp_child_text(struct gp_child *child);
 
 #endif

@@ -1,6 +1,6 @@
 /* Loading a library in a child process, which keeps it out of Slurm's daemons. */
-#ifndef GPUPOD_HEALTH_LIBRARY_H
-#define GPUPOD_HEALTH_LIBRARY_H
+#ifndef GPUPOD_LIBRARY_H
+#define GPUPOD_LIBRARY_H
 
 #include <stddef.h>
 

@@ -78,16 +78,23 @@ static void assign_gpus(const struct gp_machine *machine, const struct gp_step *
 		assign_groups(machine, step, tasks);
 }
 
-static bool check_step(const struct gp_machine *machine, const struct gp_step *step,
-		       struct gpupod_error *error)
+bool gp_plan_has_gpus(const struct gp_machine *machine, gp_mask gpus, struct gpupod_error *error)
 {
-	const gp_mask absent = step->gpus & ~gp_mask_below(machine->gpu_count);
+	const gp_mask absent = gpus & ~gp_mask_below(machine->gpu_count);
 
 	if (machine->gpu_count == 0)
 		return gp_fail(error, "the node has no NVIDIA GPU");
 	if (absent)
 		return gp_fail(error, "there is no GPU %u: the node has %u, numbered from 0",
 			       gp_mask_first(absent), machine->gpu_count);
+	return true;
+}
+
+static bool check_step(const struct gp_machine *machine, const struct gp_step *step,
+		       struct gpupod_error *error)
+{
+	if (!gp_plan_has_gpus(machine, step->gpus, error))
+		return false;
 	if (!step->gpus)
 		return gp_fail(error, "the step holds no GPU");
 	if (step->task_count == 0 || step->task_count > GP_MAX_TASKS)

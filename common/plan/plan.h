@@ -5,8 +5,6 @@
 #include "common/config/options.h"
 #include "common/topology/machine.h"
 
-#define GP_MAX_TASKS 4096
-
 /* What a step holds on one node. */
 struct gp_step {
 	unsigned task_count;
@@ -28,6 +26,9 @@ struct gp_task {
 /* Fills `tasks`, which has room for step->task_count. docs/placement.md gives the rules. */
 bool gp_plan(const struct gp_machine *machine, const struct gp_step *step, struct gp_task tasks[],
 	     struct gpupod_error *error);
+
+/* Fails if the machine has no GPU, or lacks one of these. */
+bool gp_plan_has_gpus(const struct gp_machine *machine, gp_mask gpus, struct gpupod_error *error);
 
 /* Which of `gpus` GPUs a program gives to `rank`, when it has at least as many ranks. */
 unsigned gp_map_rank(enum gp_map map, unsigned rank, unsigned ranks, unsigned gpus);

@@ -52,6 +52,13 @@ bool gp_profile_load(const char *name, const char *site_folder, const struct gp_
 /* Bit i stands for priority i, on which PFC must be on. 0 if the profile does not say. */
 unsigned gp_profile_pfc_mask(const struct gp_profile *profile);
 
+/*
+ * These carry a profile's strings to another process, beside a copy of the struct. Unpacking
+ * replaces that copy's pointers, and returns false if memory ran out.
+ */
+void gp_profile_pack(const struct gp_profile *profile, struct gp_text *packed);
+bool gp_profile_unpack(struct gp_profile *profile, const char **cursor);
+
 /* Leaves the generic profile. */
 void gp_profile_free(struct gp_profile *profile);
 

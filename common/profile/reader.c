@@ -74,6 +74,21 @@ unsigned gp_profile_pfc_mask(const struct gp_profile *profile)
 	return read_priorities(profile->pfc_priorities, &mask, &ignored) ? mask : 0;
 }
 
+void gp_profile_pack(const struct gp_profile *profile, struct gp_text *packed)
+{
+	gp_settings_pack(profile_settings, profile, packed);
+	gp_vars_pack(&profile->env, packed);
+}
+
+bool gp_profile_unpack(struct gp_profile *profile, const char **cursor)
+{
+	const bool unpacked = gp_settings_unpack(profile_settings, profile, cursor);
+
+	profile->env = (struct gp_vars){0};
+	gp_vars_unpack(&profile->env, cursor);
+	return unpacked && !profile->env.failed;
+}
+
 void gp_profile_free(struct gp_profile *profile)
 {
 	gp_settings_free(profile_settings, profile);
@@ -197,7 +212,8 @@ static bool read_entry(void *context, const char *key, const char *value,
 bool gp_profile_read(struct gp_profile_reader *reader, const char *name, const char *text,
 		     size_t length, enum gp_origin origin, struct gpupod_error *error)
 {
-	static const struct gp_ini_handlers handlers = {open_section, read_entry};
+	static const struct gp_ini_handlers handlers = {.section = open_section,
+							.entry = read_entry};
 	struct parser parser = {.reader = reader, .origin = origin};
 	const bool parsed = gp_ini_parse(name, text, length, &handlers, &parser, error);
 

@@ -4,12 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "common/base/file.h"
 #include "common/os/cache.h"
-#include "common/os/child.h"
+#include "common/os/cgroup.h"
 #include "common/topology/from_hwloc.h"
 
 #define TIME_LIMIT_MS 20000
@@ -21,7 +20,8 @@ struct source {
 	const char *xml_path;
 	bool with_nvml;
 	bool netdevs_as_ports;
-	const int *export_fd; /* where to write the layout as XML; or NULL */
+	struct gp_text *xml; /* gets the layout as XML; or NULL */
+	uint64_t key;        /* changes when the source does */
 };
 
 struct layout {
@@ -45,17 +45,20 @@ static void leave_out_components(hwloc_topology_t topology, bool with_nvml)
 					      "nvml");
 }
 
-static bool export_xml(hwloc_topology_t topology, int fd)
+static bool export_xml(hwloc_topology_t topology, struct gp_text *text)
 {
 	char *xml;
 	int size;
 
-	return hwloc_topology_export_xmlbuffer(topology, &xml, &size, 0) == 0 &&
-	       write(fd, xml, strlen(xml)) == (ssize_t)strlen(xml);
+	if (hwloc_topology_export_xmlbuffer(topology, &xml, &size, 0) < 0)
+		return false;
+	gp_text_put(text, xml);
+	return true;
 }
 
 /* Runs in the child, whose end frees everything. */
-static bool run_hwloc(const void *input, void *result, struct gpupod_error *error)
+static bool run_hwloc(struct gp_child *child, const void *input, void *result,
+		      struct gpupod_error *error)
 {
 	const struct source *const source = input;
 	struct layout *const layout = result;
@@ -86,8 +89,8 @@ static bool run_hwloc(const void *input, void *result, struct gpupod_error *erro
 		return gp_fail(error, "hwloc cannot read the machine in %s",
 			       source->folder ? source->folder : "/");
 	}
-	if (source->export_fd)
-		return export_xml(topology, *source->export_fd) || gp_fail_memory(error);
+	if (source->xml)
+		return export_xml(topology, gp_child_text(child)) || gp_fail_memory(error);
 	if (gp_hwloc_cores(topology, &layout->machine, error) &&
 	    gp_hwloc_devices(topology, &layout->machine, error) &&
 	    (!source->xml_path || (source->netdevs_as_ports ? gp_hwloc_netdevs : gp_hwloc_ports)(
@@ -97,32 +100,42 @@ static bool run_hwloc(const void *input, void *result, struct gpupod_error *erro
 		       error->message);
 }
 
-static bool discover(const struct source *source, struct gp_machine *machine,
-		     struct gp_ports *ports, struct gpupod_error *error)
+static bool discover(const struct gp_host *host, const struct source *source, struct layout *layout,
+		     struct gpupod_error *error)
 {
-	struct layout *const layout = malloc(sizeof(*layout));
-	struct gp_text name = {0};
+	char name[sizeof(error->message)];
 
-	gp_text_add(&name, "hwloc, reading %s,",
-		    source->xml_path ? source->xml_path : "the machine's layout");
+	gp_format_line(name, sizeof(name), "hwloc, reading %s,",
+		       source->xml_path ? source->xml_path : "the machine's layout");
 
 	const struct gp_child_work work = {
-		.name = gp_text_string(&name),
+		.first = {name, gp_hash_string(source->key + source->with_nvml, source->folder),
+			  source->with_nvml ? NVML_TIME_LIMIT_MS : TIME_LIMIT_MS},
 		.run = run_hwloc,
 		.input = source,
-		.result_size = sizeof(*layout),
-		.time_limit_ms = source->with_nvml ? NVML_TIME_LIMIT_MS : TIME_LIMIT_MS,
+		.result_size = layout ? sizeof(*layout) : 0,
 	};
-	const bool done = layout ? gp_child_run(&work, layout, error) == GP_CHILD_DONE
-				 : gp_fail_memory(error);
+	return gp_child_run(host, &work, layout, source->xml, error) == GP_CHILD_DONE;
+}
 
-	if (done && machine)
+/* NVML adds only the NVLink islands, so a sick driver must not cost the whole layout. */
+static bool discover_live(const struct gp_host *host, struct gp_text *xml, struct layout *layout,
+			  struct gpupod_error *error)
+{
+	return discover(host, &(struct source){.with_nvml = true, .xml = xml}, layout, error) ||
+	       discover(host, &(struct source){.xml = xml}, layout, error);
+}
+
+/* Copies the parts of `layout` that are asked for, if it was `found`, and frees it. */
+static bool take(struct layout *layout, bool found, struct gp_machine *machine,
+		 struct gp_ports *ports)
+{
+	if (found && machine)
 		memcpy(machine, &layout->machine, sizeof(*machine));
-	if (done && ports)
+	if (found && ports)
 		*ports = layout->ports;
-	gp_text_free(&name);
 	free(layout);
-	return done;
+	return found;
 }
 
 /* Changes when a CPU goes off line or a PCI device comes or goes. */
@@ -133,70 +146,101 @@ static uint64_t hardware_key(const struct gp_root *root)
 	uint64_t key = 0;
 
 	if (gp_root_read(root, cpus, sizeof(cpus), "sys/devices/system/cpu/online"))
-		key = gp_hash(key, cpus, strlen(cpus));
+		key = gp_hash_string(key, cpus);
 	gp_root_list(root, &devices, "sys/bus/pci/devices");
 	for (size_t i = 0; i < devices.count; i++)
-		key = gp_hash(key, gp_listing_name(&devices, i),
-			      strlen(gp_listing_name(&devices, i)));
+		key = gp_hash_string(key, gp_listing_name(&devices, i));
 	gp_listing_free(&devices);
 	return key;
 }
 
-bool gp_discover_live(const struct gp_root *root, struct gp_machine *machine,
+bool gp_discover_live(const struct gp_host *host, struct gp_machine *machine,
 		      struct gpupod_error *error)
 {
 	const struct gp_cache_entry entry = {
 		.name = "machine",
 		.size = sizeof(*machine),
-		.key = hardware_key(root),
+		.key = hardware_key(&host->root),
 		.readable_by_users = true,
 	};
 
-	if (gp_cache_load(root, &entry, machine))
+	if (gp_cache_load(&host->root, &entry, machine))
 		return true;
-	/* NVML adds only the NVLink islands, so a sick driver must not cost the whole layout. */
-	if (!discover(&(struct source){.with_nvml = true}, machine, NULL, error) &&
-	    !discover(&(struct source){.with_nvml = false}, machine, NULL, error))
+
+	struct layout *const layout = malloc(sizeof(*layout));
+	if (!layout)
+		return gp_fail_memory(error);
+	if (!take(layout, discover_live(host, NULL, layout, error), machine, NULL))
 		return false;
-	gp_cache_store(root, &entry, machine);
+	/* Within a job's device cgroup, NVML shows only the links of that job's GPUs. */
+	if (!gp_cgroup_is_a_jobs(&host->root, 0))
+		gp_cache_store(&host->root, &entry, machine);
 	return true;
 }
 
-bool gp_discover_tree(const char *folder, struct gp_machine *machine, struct gpupod_error *error)
+bool gp_discover_tree(const struct gp_host *host, const char *folder, struct gp_machine *machine,
+		      struct gpupod_error *error)
 {
-	return discover(&(struct source){.folder = folder}, machine, NULL, error);
+	const struct source source = {.folder = folder};
+	struct layout *const layout = malloc(sizeof(*layout));
+
+	return layout ? take(layout, discover(host, &source, layout, error), machine, NULL)
+		      : gp_fail_memory(error);
 }
 
-bool gp_discover_xml(const char *path, struct gp_machine *machine, struct gp_ports *ports,
-		     struct gpupod_error *error)
+/* Returns false if the file cannot be cached. */
+static bool describe_file(const char *path, struct gp_cache_entry *entry)
 {
-	return discover(&(struct source){.xml_path = path}, machine, ports, error);
+	struct stat file;
+
+	if (stat(path, &file) < 0)
+		return false;
+
+	const uint64_t identity[] = {file.st_dev, file.st_ino, (uint64_t)file.st_size,
+				     (uint64_t)file.st_ctim.tv_sec, (uint64_t)file.st_ctim.tv_nsec};
+	entry->key = gp_hash(0, identity, sizeof(identity));
+	entry->readable_by_users = file.st_mode & S_IROTH;
+	return true;
 }
 
-bool gp_discover_xml_netdevs(const char *path, struct gp_ports *ports, struct gpupod_error *error)
+static bool read_xml(const struct gp_host *host, struct source source, struct gp_machine *machine,
+		     struct gp_ports *ports, struct gpupod_error *error)
 {
-	return discover(&(struct source){.xml_path = path, .netdevs_as_ports = true}, NULL, ports,
-			error);
-}
+	struct layout *const layout = malloc(sizeof(*layout));
+	struct gp_cache_entry entry = {.name = source.netdevs_as_ports ? "xml-netdevs" : "xml",
+				       .size = sizeof(*layout)};
+	const bool cached = host && describe_file(source.xml_path, &entry);
 
-bool gp_discover_export(const char *folder, const char *xml_path, struct gp_text *xml,
-			struct gpupod_error *error)
-{
-	const int fd = memfd_create("layout", MFD_CLOEXEC);
-	struct source source = {.folder = folder, .xml_path = xml_path, .export_fd = &fd};
-	char path[32];
-
-	if (fd < 0)
+	if (!layout)
 		return gp_fail_memory(error);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	source.with_nvml = !folder && !xml_path;
+	if (cached && gp_cache_load(&host->root, &entry, layout))
+		return take(layout, true, machine, ports);
+	source.key = entry.key;
 
-	bool good = discover(&source, NULL, NULL, error);
-	if (!good && source.with_nvml) {
-		source.with_nvml = false;
-		good = discover(&source, NULL, NULL, error);
-	}
-	good = good && gp_file_read(AT_FDCWD, path, GP_MAX_TOPOLOGY_BYTES, xml, error);
-	close(fd);
-	return good;
+	const bool found = discover(host, &source, layout, error);
+	if (found && cached)
+		gp_cache_store(&host->root, &entry, layout);
+	return take(layout, found, machine, ports);
+}
+
+bool gp_discover_xml(const struct gp_host *host, const char *path, struct gp_machine *machine,
+		     struct gp_ports *ports, struct gpupod_error *error)
+{
+	return read_xml(host, (struct source){.xml_path = path}, machine, ports, error);
+}
+
+bool gp_discover_xml_netdevs(const struct gp_host *host, const char *path, struct gp_ports *ports,
+			     struct gpupod_error *error)
+{
+	return read_xml(host, (struct source){.xml_path = path, .netdevs_as_ports = true}, NULL,
+			ports, error);
+}
+
+bool gp_discover_export(const struct gp_host *host, const char *folder, const char *xml_path,
+			struct gp_text *xml, struct gpupod_error *error)
+{
+	const struct source source = {.folder = folder, .xml_path = xml_path, .xml = xml};
+
+	return folder || xml_path ? discover(host, &source, NULL, error)
+				  : discover_live(host, xml, NULL, error);
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/os/cache.h"
+#include "common/base/hash.h"
 #include "common/topology/discover.h"
 
 #define DEVICES "sys/bus/pci/devices"

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/base/cpulist.h"
+
 void gp_machine_cpus(const struct gp_machine *machine, gp_mask domains, cpu_set_t *cpus)
 {
 	CPU_ZERO(cpus);
@@ -18,6 +20,15 @@ void gp_machine_numa_nodes(const struct gp_machine *machine, gp_mask domains, cp
 	CPU_ZERO(nodes);
 	gp_for_each_bit (i, domains & gp_mask_below(machine->domain_count))
 		CPU_SET(machine->domains[i].numa, nodes);
+}
+
+void gp_machine_describe_memory(const struct gp_machine *machine, gp_mask domains,
+				struct gp_text *text)
+{
+	cpu_set_t nodes;
+
+	gp_machine_numa_nodes(machine, domains, &nodes);
+	gp_cpulist_describe(&nodes, text);
 }
 
 gp_mask gp_machine_domains_of(const struct gp_machine *machine, const cpu_set_t *cpus)

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "common/base/array.h"
+#include "common/base/text.h"
 #include "common/topology/pci.h"
 
 /* A larger machine is refused with a message. */
@@ -61,6 +62,10 @@ void gp_machine_cpus(const struct gp_machine *machine, gp_mask domains, cpu_set_
 
 /* The NUMA nodes of the given domains, by the kernel's numbers. */
 void gp_machine_numa_nodes(const struct gp_machine *machine, gp_mask domains, cpu_set_t *nodes);
+
+/* Adds those as a list, such as "1,3". */
+void gp_machine_describe_memory(const struct gp_machine *machine, gp_mask domains,
+				struct gp_text *text);
 
 /* The domains that hold any of the given CPUs. */
 gp_mask gp_machine_domains_of(const struct gp_machine *machine, const cpu_set_t *cpus);

@@ -1,6 +1,6 @@
 /* NCCL's topology files, in which a cloud says what PCIe switches its guests cannot see. */
-#ifndef GPUPOD_PROFILE_NCCL_TOPOLOGY_H
-#define GPUPOD_PROFILE_NCCL_TOPOLOGY_H
+#ifndef GPUPOD_NCCL_TOPOLOGY_H
+#define GPUPOD_NCCL_TOPOLOGY_H
 
 #include "common/base/error.h"
 #include "common/topology/machine.h"

@@ -1,6 +1,6 @@
 /* Ports for a platform whose rails are plain network interfaces. */
-#ifndef GPUPOD_PROFILE_NETDEVS_H
-#define GPUPOD_PROFILE_NETDEVS_H
+#ifndef GPUPOD_NETDEVS_H
+#define GPUPOD_NETDEVS_H
 
 #include "common/topology/ports.h"
 

@@ -148,7 +148,7 @@ static bool time_plan(const char *path, double *seconds)
 					    .farthest = GP_NEAR_ANYWHERE};
 	struct gp_task tasks[TASKS];
 	struct gpupod_error error;
-	bool good = gp_discover_xml(path, &machine, &ports, &error);
+	bool good = gp_discover_xml(NULL, path, &machine, &ports, &error);
 	struct gp_step step = {.task_count = TASKS, .gpus = gp_mask_below(machine.gpu_count)};
 
 	gp_machine_cpus(&machine, gp_mask_below(machine.domain_count), &step.cpus);

@@ -480,9 +480,16 @@ def test_json_is_valid_whatever_bytes_a_setting_holds(gpupod, node):
         assert faults(json.loads(result.stdout)["checks"])[0]["subject"] == "NCCL_IB_HCA"
 
 
+def test_a_mistyped_id_in_skip_checks_is_named_and_the_checks_run(gpupod, node, tmp_path):
+    (tmp_path / "conf").write_text("[node]\nskip_checks = roce_pfc, nvlink\n")
+    node.take_down("mlx5_0")
+    result = gpupod("check", "--json", "--root", node.folder, "--config", tmp_path / "conf", status=1)
+    rows = json.loads(result.stdout)["checks"]
+    assert (statuses(rows, "nvlink"), statuses(rows, "roce-pfc")) == ({"skipped"}, {"ok"})
+    assert [row["detail"] for row in rows if row["id"] == "skip-checks"] == ["there is no check 'roce_pfc'"]
+
+
 def test_bad_input_is_refused_with_its_cause(gpupod, node, tmp_path):
-    (tmp_path / "conf").write_text("[node]\nskip_checks = pfc\n")
-    assert "no check 'pfc'" in gpupod("check", "--config", tmp_path / "conf", status=2).stderr
     assert "No such file" in gpupod("check", "--root", tmp_path / "absent", status=2).stderr
     assert "Not a directory" in gpupod("check", "--root", node.folder / "topology.xml", status=2).stderr
     node.record(format=2)

@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct gp_config config;
 	struct gpupod_error error;
 
-	if (!gp_config_parse("file", (const char *)data, size, &config, &error)) {
+	if (!gp_config_parse("file", (const char *)data, size, GP_FOR_BOTH, &config, &error)) {
 		assert(strncmp(error.message, "file:", 5) == 0 && !strchr(error.message, '\n'));
 		return 0;
 	}

@@ -18,7 +18,6 @@ static bool accept_variable(void *context, const char *name, const char *value)
 
 static void read_lists(const struct gp_node *node, const char *text)
 {
-	static const struct gp_driver driver = {.gpus = 3, .uuids = {"GPU-a0", "GPU-b1"}};
 	struct gp_visible_gpus visible;
 	struct gp_text written = {0};
 	struct gpupod_error error;
@@ -35,9 +34,10 @@ static void read_lists(const struct gp_node *node, const char *text)
 	if (gp_pci_parse(gp_trimmed(text), &address))
 		assert(gp_pci_parse(gp_trimmed(gp_pci_name(address).text), &again) &&
 		       again == address);
-	if (gp_visible_find(node, &driver, text, &visible, &error))
+	if (gp_visible_find(node, text, &visible, &error))
 		assert(visible.gpus <= 3 && visible.count == gp_mask_count(visible.gpus));
 	gp_text_free(&written);
+	gp_driver_parse(text, 0, &(struct gp_driver){0});
 }
 
 static void export_over(const struct gp_node *node, const char *text)
@@ -70,6 +70,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 		.source = GP_NODE_XML,
 		.root = {-1},
 		.machine.gpu_count = 2,
+		.driver = {.described = 3, .uuids = {"GPU-a0", "GPU-b1"}},
 		.ports = {1, {{.device = "mlx5_0", .gpus = 3}}},
 	};
 	char *const text = strndup(data, size);

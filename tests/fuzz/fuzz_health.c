@@ -14,7 +14,7 @@
 
 #include "common/health/health.h"
 #include "common/health/read/acs.h"
-#include "common/health/read/probes.h"
+#include "common/health/read/dcb.h"
 
 #define PORT "sys/class/infiniband/r/ports/1/"
 #define DEVICE "sys/bus/pci/devices/0000:00:00.0/"
@@ -105,7 +105,7 @@ static void make_tree(void)
 static void run_checks(char *variable)
 {
 	static const struct gp_config config;
-	char *const environment[] = {variable, NULL};
+	char *environment[] = {variable, NULL};
 	const struct gp_user user = {.environment = environment};
 	struct gp_scope scope = gp_scope_whole_node(&config, &node, &user);
 	struct gp_findings findings;
@@ -114,13 +114,14 @@ static void run_checks(char *variable)
 
 	scope.at_launch = variable != NULL;
 
-	struct gp_facts *const facts = gp_health_read(&scope, &error);
-	gp_health_read_as_user(&scope, facts);
+	struct gp_facts *const first = gp_health_read(&scope, NULL, &error);
+	struct gp_facts *const facts = gp_health_read_as_user(&scope, NULL, first, &error);
 	gp_health_judge(&scope, facts, &findings, &error);
 	for (size_t i = 0; i < findings.count; i++)
 		assert(!strchr(findings.items[i].detail, '\n'));
 	gp_findings_free(&findings);
-	free(facts);
+	gp_facts_free(facts);
+	gp_facts_free(first);
 	gp_acs_find(&node.root, gp_pci_pack(0, 1, 0, 0), &offset);
 }
 

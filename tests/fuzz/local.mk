@@ -6,7 +6,7 @@ fuzzed_sources = $(base_sources) $(node_sources) $(submit_sources) $(cluster_sou
 	tests/unit/standin_slurm.c
 fuzzed_objects = $(patsubst %.c,tests/fuzz/objects/%.fuzz,$(filter %.c,$(fuzzed_sources)))
 
-tests/fuzz/objects/%.fuzz: %.c $(filter %.h,$(fuzzed_sources))
+tests/fuzz/objects/%.fuzz: %.c $(filter %.h,$(fuzzed_sources)) $(BUILT_SOURCES)
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(FUZZ_CC) $(DEFS) $(AM_CPPFLAGS) $(fuzz_flags) -c -o $@ $<
 
 tests/fuzz/objects/libfuzzed.a: $(fuzzed_objects)

@@ -5,8 +5,8 @@
 preprocessor_flags() {
 	# shellcheck disable=SC2016
 	local words='$(DEFS) $(foreach name,$(filter %_CPPFLAGS %_CFLAGS CPPFLAGS,$(.VARIABLES)),$($(name)))'
-	quietly make -C "$GPUPOD_TEST_BUILD" Makefile
-	make -s -C "$GPUPOD_TEST_BUILD" top_srcdir="$PWD" srcdir="$PWD" flags \
+	quietly make -C "$GPUPOD_TEST_BUILD" Makefile check_list.h
+	make -s -C "$GPUPOD_TEST_BUILD" top_srcdir="$PWD" srcdir="$PWD" top_builddir="$GPUPOD_TEST_BUILD" flags \
 		--eval="flags: ; @printf '%s\n' $words" | grep -E '^-(D|I|isystem.)' | awk -F= '!seen[$1]++'
 }
 

@@ -17,7 +17,7 @@ static struct gp_config parsed(const char *text)
 	struct gp_config config;
 	struct gpupod_error error;
 
-	if (!gp_config_parse("f", text, strlen(text), &config, &error))
+	if (!gp_config_parse("f", text, strlen(text), GP_FOR_BOTH, &config, &error))
 		fail_msg("%s", error.message);
 	return config;
 }
@@ -27,7 +27,7 @@ static void assert_refused(const char *text, size_t length, const char *message)
 	struct gp_config config;
 	struct gpupod_error error;
 
-	assert_false(gp_config_parse("f", text, length, &config, &error));
+	assert_false(gp_config_parse("f", text, length, GP_FOR_BOTH, &config, &error));
 	assert_contains(error.message, message);
 	assert_null(config.pods);
 }
@@ -129,7 +129,7 @@ static void errors_name_the_line_and_the_cause(void **state)
 		{POD "memory_per_node = 2T", "f:7: memory_per_node: '2T' is not a whole number"},
 		{POD "partial_nodes = no", "'no' is not reject, complete or warn"},
 		{POD POD, "f:7: pod gpupod is already defined on line 1"},
-		{POD_BUT_NODES "nodes = \"a\"", "f:6: nodes: \" cannot be part of a name"},
+		{POD_BUT_NODES "nodes = \"a", "f:6: nodes: \" cannot be part of a name"},
 		{POD_BUT_NODES "nodes = a\xc2\xa0", "non-ASCII"},
 		{"[pod]", "f:1: a pod needs its node feature"},
 		{"[pod a|b]", "f:1: 'a|b' is not the name of one node feature"},
@@ -146,6 +146,102 @@ static void errors_name_the_line_and_the_cause(void **state)
 	for (size_t i = 0; i < GP_LENGTH(cases); i++)
 		assert_refused(cases[i][0], strlen(cases[i][0]), cases[i][1]);
 	assert_refused("\xff\xfe[\0n\0", 6, "UTF-16");
+}
+
+static void a_value_may_be_quoted_as_in_slurm_conf(void **state)
+{
+	static const char *const lists[] = {"\"a,b\"", "'a b'", "\"a\",\"b\"", "a, 'b' ; c"};
+
+	(void)state;
+	for (size_t i = 0; i < GP_LENGTH(lists); i++) {
+		struct gp_text file = {0};
+
+		gp_text_add(&file,
+			    "[pod p]\npartitions = %s\ngpus_per_node = \"8\"\ngpu_type = \"\"\n"
+			    "[node]\ncheck = 'fail'\ntopology = \"/a b\"",
+			    lists[i]);
+
+		struct gp_config config = parsed(file.data);
+		assert_string_equal(config.pods[0].partitions, "a,b");
+		assert_int_equal(config.pods[0].gpus_per_node, 8);
+		assert_null(config.pods[0].gpu_type);
+		assert_int_equal(config.node.check, GP_CHECK_FAIL);
+		assert_string_equal(config.node.topology, "/a b");
+		gp_config_free(&config);
+		gp_text_free(&file);
+	}
+}
+
+/* Blanks and comment signs at each place around the end of inih's buffer. */
+static void a_long_value_keeps_its_blanks(void **state)
+{
+	(void)state;
+	for (int width = 150; width < 250; width++) {
+		struct gp_text value = {0};
+		struct gp_text file = {0};
+
+		gp_text_add(&value, "%0*d   a;b  c#d", width, 0);
+		gp_text_add(&file, "[env]\nA = %s ; e\nB =%*s", value.data, width, "f");
+
+		struct gp_config config = parsed(file.data);
+		assert_string_equal(gp_vars_find(&config.env, "A")->value, value.data);
+		assert_string_equal(gp_vars_find(&config.env, "B")->value, "f");
+		gp_config_free(&config);
+		gp_text_free(&file);
+		gp_text_free(&value);
+	}
+}
+
+static void an_error_stops_only_the_reader_of_its_section(void **state)
+{
+	static const struct {
+		const char *fault;
+		enum gp_config_reader stopped;
+		const char *message;
+	} cases[] = {
+		{"[pod q]\nexclusiv = no", GP_FOR_CONTROLLER, "f:2: unknown key"},
+		{"[pod q]\nexclusive", GP_FOR_CONTROLLER, "f:2: expected"},
+		{"[pod q\nexclusive = no", GP_FOR_CONTROLLER, "f:1: expected"},
+		{"[pod]", GP_FOR_CONTROLLER, "f:1: a pod needs"},
+		{"[pdo q]", GP_FOR_CONTROLLER, "f:1: unknown section [pdo q]"},
+		{"[submit]\nupdates = maybe", GP_FOR_CONTROLLER, "f:2: updates"},
+		{"[sumbit]\nupdates = allow", GP_FOR_CONTROLLER, "f:1: unknown section [sumbit]"},
+		{"updates = allow", GP_FOR_CONTROLLER, "f:1: 'updates' stands before"},
+		{"[node]\nrials = a", GP_FOR_NODE, "f:2: unknown key"},
+		{"[node]\nrails", GP_FOR_NODE, "f:2: expected"},
+		{"[node] rails = a", GP_FOR_NODE, "f:1: expected"},
+		{"[node x]", GP_FOR_NODE, "f:1: [node x]"},
+		{"[nod]\nrails = a", GP_FOR_NODE, "f:1: unknown section [nod]"},
+		{"[env]\nexport A = 1", GP_FOR_NODE, "f:2: 'export A'"},
+		{"[environment]\nA = 1", GP_FOR_NODE, "f:1: unknown section"},
+		{"[other]", 0, "f:1: unknown section"},
+	};
+
+	(void)state;
+	for (size_t i = 0; i < GP_LENGTH(cases); i++) {
+		struct gp_text file = {0};
+
+		gp_text_add(&file, "%s\n[pod p]\n[submit]\nmode = audit\n[node]\ncheck = fail",
+			    cases[i].fault);
+		for (enum gp_config_reader reader = 1; reader <= GP_FOR_BOTH; reader++) {
+			struct gp_config config;
+			struct gpupod_error error;
+			const bool read = gp_config_parse("f", file.data, file.length, reader,
+							  &config, &error);
+
+			if (read != (reader != GP_FOR_BOTH && reader != cases[i].stopped))
+				fail_msg("reader %d of %s", reader, cases[i].fault);
+			if (!read)
+				assert_contains(error.message, cases[i].message);
+			else if (reader == GP_FOR_NODE)
+				assert_int_equal(config.node.check, GP_CHECK_FAIL);
+			else
+				assert_true(config.pod_count == 1 &&
+					    config.pods->mode == GP_MODE_AUDIT);
+			gp_config_free(&config);
+		}
+		gp_text_free(&file);
+	}
 }
 
 static void input_past_a_limit_is_refused(void **state)
@@ -173,9 +269,9 @@ static void only_a_missing_file_gives_enoent(void **state)
 	struct gpupod_error error;
 
 	(void)state;
-	assert_false(gp_config_load("/nonexistent/gpupod.conf", &config, &error));
+	assert_false(gp_config_load("/nonexistent/gpupod.conf", GP_FOR_BOTH, &config, &error));
 	assert_int_equal(errno, ENOENT);
-	assert_false(gp_config_load("/dev/zero", &config, &error));
+	assert_false(gp_config_load("/dev/zero", GP_FOR_BOTH, &config, &error));
 	assert_int_not_equal(errno, ENOENT);
 	assert_contains(error.message, "not a regular file");
 }
@@ -189,6 +285,9 @@ int main(void)
 		cmocka_unit_test(files_as_people_save_them_read_alike),
 		cmocka_unit_test(a_line_of_any_length_is_read_whole),
 		cmocka_unit_test(errors_name_the_line_and_the_cause),
+		cmocka_unit_test(a_value_may_be_quoted_as_in_slurm_conf),
+		cmocka_unit_test(a_long_value_keeps_its_blanks),
+		cmocka_unit_test(an_error_stops_only_the_reader_of_its_section),
 		cmocka_unit_test(input_past_a_limit_is_refused),
 		cmocka_unit_test(only_a_missing_file_gives_enoent),
 	};

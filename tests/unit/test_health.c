@@ -10,7 +10,8 @@
 
 #include "common/health/device_list.h"
 #include "common/health/health.h"
-#include "common/health/read/probes.h"
+#include "common/health/read/dcb.h"
+#include "common/node/open.h"
 #include "tests/unit/support.h"
 
 /* As dcbnl_ieee_fill() lays it out. */
@@ -74,71 +75,104 @@ static void a_refusal_or_a_cut_reply_is_no_answer(void **state)
 static void nccl_ignores_the_entries_past_its_limit(void **state)
 {
 	struct gp_text list = {0};
-	struct gp_filter filter;
+	struct gp_device_list filter;
 
 	(void)state;
 	for (unsigned i = 0; i < 100; i++)
 		gp_text_add(&list, "%smlx5_%u:1", i ? "," : "=", i);
-	gp_filter_parse(list.data, GP_DIALECT_NCCL, &filter);
-	assert_true(gp_filter_selects(&filter, "mlx5_31", 1));
-	assert_false(gp_filter_selects(&filter, "mlx5_32", 1));
+	gp_device_list_parse(list.data, GP_DIALECT_NCCL, &filter);
+	assert_true(gp_device_list_selects(&filter, "mlx5_31", 1));
+	assert_false(gp_device_list_selects(&filter, "mlx5_32", 1));
 	gp_text_free(&list);
 }
 
-/* The checks that are left out judge the node itself, and need no facts. */
+static const struct gp_config config = {.node.topology = FIXTURES_DIR "/hgx-a100-roce"};
+static struct gp_host host;
+
+static struct gp_node *open_node(void)
+{
+	struct gpupod_error error;
+	struct gp_node *const node = gp_root_open(&host.root, "/", &error)
+					     ? gp_node_open(&host, &config.node, &error)
+					     : NULL;
+
+	assert_non_null(node);
+	return node;
+}
+
+/* With no host the readings run in this process, where the sanitizers see them. */
+static struct gp_findings judged(const struct gp_scope *reading, const struct gp_scope *judging)
+{
+	struct gpupod_error error;
+	struct gp_facts *const first = gp_health_read(reading, NULL, &error);
+	struct gp_facts *const all = gp_health_read_as_user(reading, NULL, first, &error);
+	struct gp_findings findings;
+
+	assert_true(gp_health_judge(judging, all, &findings, &error));
+	gp_facts_free(all);
+	gp_facts_free(first);
+	return findings;
+}
+
+static unsigned count(const struct gp_findings *findings, enum gpupod_status status)
+{
+	unsigned found = 0;
+
+	for (size_t i = 0; i < findings->count; i++)
+		found += findings->items[i].cause->status == status;
+	return found;
+}
+
+/* A reading that hangs leaves such facts. The checks that are left out judge the node itself. */
 static void nothing_read_is_never_ok(void **state)
 {
 	static const char passed_from_the_node[] = "nic-count,rdma-port,rdma-rate";
-	static const struct gp_facts nothing;
-	const struct gp_config config = {.node.topology = FIXTURES_DIR "/hgx-a100-roce"};
-	struct gpupod_error error;
-	struct gp_node *const node = gp_node_open(&config, &error);
-	struct gp_findings findings;
+	struct gp_node *const node = open_node();
+	struct gp_scope scope = gp_scope_whole_node(&config, node, NULL);
+	struct gp_scope unread = scope;
+	struct gp_text all_ids = {0};
 
 	(void)state;
-	assert_non_null(node);
+	scope.user = unread.user = &(struct gp_user){0};
 
-	struct gp_scope scope = gp_scope_whole_node(&config, node, NULL);
-	assert_true(gp_health_judge(&scope, &nothing, &findings, &error));
+	struct gp_findings findings = judged(&scope, &scope);
+	for (size_t i = 0; i < findings.count; i++)
+		gp_text_add(&all_ids, "%s,", findings.items[i].check);
+	gp_findings_free(&findings);
+	unread.config = &(struct gp_config){.node.skip_checks = all_ids.data};
+
+	findings = judged(&unread, &scope);
 	for (size_t i = 0; i < findings.count; i++) {
 		const struct gp_finding *const finding = &findings.items[i];
 
-		if (finding->cause->status != GP_STATUS_UNKNOWN &&
+		if (finding->cause->status != GPUPOD_UNKNOWN &&
 		    !gp_list_contains(passed_from_the_node, finding->check) &&
-		    finding->cause->status != GP_STATUS_SKIPPED)
+		    finding->cause->status != GPUPOD_SKIPPED)
 			fail_msg("%s: %s", finding->check, finding->detail);
 	}
-	assert_true(gp_findings_count(&findings, GP_STATUS_UNKNOWN) > 0);
+	assert_true(count(&findings, GPUPOD_UNKNOWN) > 0);
 	gp_findings_free(&findings);
 
 	scope.at_launch = true;
-	assert_true(gp_health_judge(&scope, &nothing, &findings, &error));
+	findings = judged(&unread, &scope);
 	assert_int_equal(findings.count, 0);
+	gp_text_free(&all_ids);
 	gp_node_close(node);
 }
 
 static void every_reader_runs_under_the_sanitizers(void **state)
 {
-	static char *const environment[] = {"NCCL_IB_HCA=nosuch", "NCCL_IB_GID_INDEX=1",
-					    "NCCL_SOCKET_IFNAME=nosuch", NULL};
-	const struct gp_config config = {.node.topology = FIXTURES_DIR "/hgx-a100-roce"};
+	static char *environment[] = {"NCCL_IB_HCA=nosuch", "NCCL_IB_GID_INDEX=1",
+				      "NCCL_SOCKET_IFNAME=nosuch", NULL};
 	const struct gp_user user = {.environment = environment};
-	struct gpupod_error error;
-	struct gp_node *const node = gp_node_open(&config, &error);
-	struct gp_findings findings;
+	struct gp_node *const node = open_node();
+	const struct gp_scope scope = gp_scope_whole_node(&config, node, &user);
+	struct gp_findings findings = judged(&scope, &scope);
 
 	(void)state;
-	assert_non_null(node);
-
-	const struct gp_scope scope = gp_scope_whole_node(&config, node, &user);
-	struct gp_facts *const facts = gp_health_read(&scope, &error);
-	assert_non_null(facts);
-	gp_health_read_as_user(&scope, facts);
-	assert_true(gp_health_judge(&scope, facts, &findings, &error));
-	assert_int_equal(gp_findings_count(&findings, GP_STATUS_FAIL), 2);
-	assert_int_equal(gp_findings_count(&findings, GP_STATUS_WARN), 8);
+	assert_int_equal(count(&findings, GPUPOD_FAIL), 2);
+	assert_int_equal(count(&findings, GPUPOD_WARN), 8);
 	gp_findings_free(&findings);
-	free(facts);
 	gp_node_close(node);
 }
 

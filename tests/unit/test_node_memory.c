@@ -7,16 +7,16 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "common/health/health.h"
-#include "common/launch/exports.h"
-#include "common/node/exported.h"
+#include "common/launch/handles.h"
+#include "common/node/pairing.h"
+#include "common/profile/vendor_script.h"
 #include "tests/unit/fallible.h"
 
 typedef bool attempt(struct gp_text *result, struct gpupod_error *error);
 
 static const char *arguments;
-static struct gp_config config;
-static struct gp_node *node;
+static struct gpupod_config *config;
+static struct gpupod_node *node;
 
 /* The results are written down with allocations that never fail. */
 static bool record(void *result, const char *name, const char *value)
@@ -29,41 +29,73 @@ static bool record(void *result, const char *name, const char *value)
 	return true;
 }
 
+static void record_variables(const struct gp_vars *vars, struct gp_text *result)
+{
+	for (size_t i = 0; i < vars->count; i++)
+		record(result, vars->items[i].name, vars->items[i].value);
+}
+
 static bool open_node(struct gp_text *result, struct gpupod_error *error)
 {
-	gp_node_close(node);
-	gp_config_free(&config);
-	node = gp_config_load_for_node(arguments, &config, error) ? gp_node_open(&config, error)
-								  : NULL;
-	for (unsigned i = 0; node && i < node->ports.count; i++)
-		record(result, node->ports.items[i].device,
-		       node->ports.items[i].gpus ? "rail" : "other");
-	for (size_t i = 0; node && i < node->profile.env.count; i++)
-		record(result, node->profile.env.items[i].name, node->profile.env.items[i].value);
-	return node;
+	gpupod_node_close(node);
+	gpupod_config_free(config);
+	config = gpupod_config_load(NULL, arguments, 0, error);
+	node = config ? gpupod_node_open(config, error) : NULL;
+	if (!node)
+		return false;
+
+	const struct gp_ports *const ports = &node->hardware->ports;
+	for (unsigned i = 0; i < ports->count; i++)
+		record(result, ports->items[i].device, ports->items[i].gpus ? "rail" : "other");
+	record_variables(&node->hardware->profile.env, result);
+	return true;
+}
+
+/* What the child of gpupod_node_open() does with the profile. */
+static bool load_profile(struct gp_text *result, struct gpupod_error *error)
+{
+	static struct gp_node copy;
+
+	copy = *node->hardware;
+
+	bool good = gp_profile_load(node->hardware->profile.name, NULL, &copy.machine,
+				    &copy.profile, error) &&
+		    gp_pairing_start(&copy, NULL, error);
+	if (good && copy.profile.env_script)
+		gp_profile_take_script(&copy.profile, &copy.root, &copy.warning);
+	good = good && (!copy.profile.env.failed || gp_fail_memory(error));
+	record_variables(&copy.profile.env, result);
+	gp_profile_free(&copy.profile);
+	return good;
+}
+
+static void take_note(void *result, const char *line)
+{
+	((struct gp_text *)result)->failed = *line;
 }
 
 static bool place_task(struct gp_text *result, struct gpupod_error *error)
 {
 	char *const environment[] = {"GPUPOD_EXPORTED=A=0", "A=", "NCCL_DEBUG=INFO", NULL};
-	struct gp_step step = {.task_count = 8, .gpus = 0xff};
-	struct gp_task tasks[8];
-	struct gp_user user = {0};
-	struct gp_vars vars = {0};
+	struct gpupod_step *const step = gpupod_step_new(node, error);
 
-	gp_machine_cpus(&node->machine, ~(gp_mask)0, &step.cpus);
+	if (!step)
+		return false;
+	gpupod_step_set_count(step, GPUPOD_TASKS, 8);
+	gpupod_step_set_count(step, GPUPOD_JOB_NODES, 2);
 
-	bool good = gp_plan(&node->machine, &step, tasks, error) &&
-		    gp_user_read(&user, environment, &node->root, error);
-	if (good) {
-		gp_exports_compute(&(struct gp_export_context){node, &config.env, &user, 2}, tasks,
-				   &vars);
-		gp_exports_copy_for_apptainer(&user, &vars);
-		good = gp_export(environment, &vars,
-				 &(struct gp_environment_editor){record, result}, error);
-	}
-	gp_vars_free(&vars);
-	gp_user_free(&user);
+	const bool planned = gpupod_step_prepare(step, false, error) &&
+			     gpupod_step_set_user(step, environment, error) &&
+			     gpupod_step_find_gpus(step, error) && gpupod_step_plan(step, error);
+	struct gpupod_task *const task = planned ? gpupod_task_new(step, 0, error) : NULL;
+	bool good = task;
+
+	if (task)
+		gpupod_task_apply(task, 0, record, take_note, result);
+	if (task && (result->failed || gpupod_step_warning(step)))
+		good = gp_fail(error, "the user is told");
+	gpupod_task_free(task);
+	gpupod_step_free(step);
 	return good;
 }
 
@@ -73,13 +105,10 @@ static bool place_task(struct gp_text *result, struct gpupod_error *error)
  */
 static bool check_node(struct gp_text *result, struct gpupod_error *error)
 {
-	const struct gp_scope scope = gp_scope_whole_node(&config, node, NULL);
-	struct gp_facts *const facts = gp_health_read(&scope, error);
-	struct gp_findings findings = {0};
-	const bool good = facts && gp_health_judge(&scope, facts, &findings, error);
+	struct gpupod_findings *const findings = gpupod_node_check(node, NULL, error);
+	const bool good = findings;
 
-	gp_findings_free(&findings);
-	free(facts);
+	gpupod_findings_free(findings);
 	return good && record(result, "checked", "yes");
 }
 
@@ -113,6 +142,7 @@ static void launch_on(const char *plugstack)
 {
 	arguments = plugstack;
 	fail_each_allocation(open_node);
+	fail_each_allocation(load_profile);
 	fail_each_allocation(place_task);
 	fail_each_allocation(check_node);
 }
@@ -129,7 +159,7 @@ static void on_gcp_with_netdev_rails(void **state)
 	launch_on("profile=gcp-tcpx topology=" FIXTURES_DIR "/gcp-a3-high");
 }
 
-/* hwloc's child would fail at a count of its own, which the loop cannot see. */
+/* A child would fail at a count of its own, which the loop cannot see. */
 static void spare_child(void)
 {
 	countdown = 0;

@@ -11,7 +11,7 @@ static void load(const char *path)
 {
 	struct gpupod_error error;
 
-	if (!gp_discover_xml(path, &machine, NULL, &error))
+	if (!gp_discover_xml(NULL, path, &machine, NULL, &error))
 		fail_msg("%s", error.message);
 }
 

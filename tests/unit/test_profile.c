@@ -121,7 +121,7 @@ static void test_mistakes_name_their_line(void **state)
 		{"[match]\nnic_id = 0x15b3:0x1021",
 		 "p.conf:2: nic_id: '0x15b3:0x1021' is no vendor"},
 		{"[match]\nnic_address = 0c:00.0", "p.conf:2: nic_address: '0c:00.0' is no"},
-		{"[match]\nsys_vendor = \"Example Inc.\"",
+		{"[match]\nsys_vendor = \"Example Inc.",
 		 "p.conf:2: sys_vendor: leave out the quotes"},
 		{"[match]\nsys_vendor = NVIDIA\xc2\xa0",
 		 "p.conf:2: sys_vendor: DMI holds no non-ASCII"},

@@ -1,9 +1,10 @@
 #include "tests/unit/support.h"
 
+#include "common/launch/handles.h"
 #include "spank/cores.h"
 #include "tests/unit/builder.h"
 
-static struct gp_machine machine;
+static struct gp_node hardware;
 
 /* The machine has eight cores, and core c has CPUs c and c + 8. */
 static bool translate(const char *cores, unsigned cpu_count, unsigned limit, const char *masks,
@@ -12,9 +13,10 @@ static bool translate(const char *cores, unsigned cpu_count, unsigned limit, con
 	struct gp_slurm_cores slurm = {cpu_list(cores), cpu_count, limit, {{0}}};
 	struct gpupod_error error;
 
-	build_machine(&machine, (struct shape){2, 1, 4, 2});
+	build_machine(&hardware.machine, (struct shape){2, 1, 4, 2});
 	gp_slurm_masks_parse(masks, &slurm.masks);
-	return gp_slurm_cores_to_cpus(&machine, &slurm, cpus, &error);
+	return gp_slurm_cores_to_cpus(&(struct gpupod_node){.hardware = &hardware}, &slurm, cpus,
+				      &error);
 }
 
 static void slurms_cores_become_the_kernels_cpus(void **state)

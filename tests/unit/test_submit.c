@@ -451,7 +451,7 @@ static void every_blank_in_every_message_is_filled(void **state)
 	job_desc_msg_t job;
 
 	(void)state;
-	assert_true(gp_config_parse("f", file, strlen(file), &config, &error));
+	assert_true(gp_config_parse("f", file, strlen(file), GP_FOR_BOTH, &config, &error));
 	slurm_init_job_desc_msg(&job);
 
 	struct gp_site *const site = gp_site_build(&config, snapshot, NULL);

@@ -64,7 +64,7 @@ static void a_failed_allocation_refuses_the_job_or_changes_nothing(void **state)
 static bool learn_the_site(const char *path)
 {
 	struct gpupod_error error;
-	struct gp_config *const config = gp_policy_load(path, &error);
+	struct gp_config *const config = gp_policy_load(path, GP_FOR_CONTROLLER, &error);
 	struct gp_snapshot *const snapshot = gp_ask_slurm(NULL, &error);
 	struct gp_identities *const identities =
 		gp_identities_look_up("root,nobody-here", "root", NULL);

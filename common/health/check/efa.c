@@ -1,7 +1,9 @@
 /* efa: what AWS's NCCL plugin needs of the node and of the job's variables. */
 #include <strings.h>
 
-#include "common/health/check/check.h"
+#include "common/health/check.h"
+#include "common/health/missing_rails.h"
+#include "common/health/read/ports.h"
 
 #define LOAD_DRIVER "install AWS's EFA software, and `modprobe efa`"
 #define ATTACH "start the instance with all its EFA interfaces; in ParallelCluster, enable Efa"
@@ -55,14 +57,14 @@ static void judge_devices(const struct gp_scope *scope, const struct gp_facts *f
 		attached += is_efa(nic);
 		if (is_efa(nic) && has_port(&node->ports, nic))
 			driven++;
-		else if (is_efa(nic) && !facts->ports_unreadable)
+		else if (is_efa(nic) && !gp_port_facts(facts)->unreadable)
 			gp_found(findings, &no_driver[untold], gp_pci_name(nic->address).text,
 				 "the EFA adapter has no RDMA device, so NCCL cannot use it");
 	}
 	if (attached == 0)
 		gp_found(findings, &none_attached[untold], GP_WHOLE_NODE,
 			 "no EFA adapter is attached, so NCCL will use sockets");
-	else if (facts->ports_unreadable)
+	else if (gp_port_facts(facts)->unreadable)
 		gp_found(findings, &gp_unreadable, GP_WHOLE_NODE,
 			 "the RDMA devices cannot be read");
 	else if (driven == attached)
@@ -83,7 +85,7 @@ static bool allows(const struct rule *rule, const char *value)
 	return false;
 }
 
-void gp_check_efa(const struct gp_scope *scope, const struct gp_facts *facts,
+static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 		  struct gp_findings *findings)
 {
 	if (scope->node->profile.link_layer != GP_LINK_EFA) {
@@ -99,3 +101,10 @@ void gp_check_efa(const struct gp_scope *scope, const struct gp_facts *facts,
 				 "it is '%.64s', and %s", value, rules[i].harm);
 	}
 }
+
+const struct gp_check gp_efa_check = {
+	.id = "efa",
+	.concern = GP_MULTI_NODE,
+	.readings = {&gp_port_reading},
+	.judge = judge,
+};

@@ -2,9 +2,10 @@
 
 #include <endian.h>
 #include <linux/pci_regs.h>
+#include <stdio.h>
 #include <unistd.h>
 
-#include "common/health/read/read.h"
+#include "common/health/read/files.h"
 
 /* As many as fit, so a longer chain is a loop. */
 #define MAX_CAPABILITIES ((PCI_CFG_SPACE_EXP_SIZE - PCI_CFG_SPACE_SIZE) / 8)
@@ -58,4 +59,17 @@ struct gp_acs gp_acs_read(const struct gp_root *root, gp_pci_address port, uint1
 	if (fd >= 0)
 		close(fd);
 	return (struct gp_acs){.known = known, .control = (uint16_t)(word >> 16)};
+}
+
+void gp_acs_capture(struct gp_folder *folder, gp_pci_address port, bool has_acs, uint16_t control)
+{
+	uint32_t space[PCI_CFG_SPACE_SIZE / 4 + 2] = {0};
+	char path[128];
+
+	if (has_acs) {
+		space[PCI_CFG_SPACE_SIZE / 4] = htole32(PCI_EXT_CAP_ID_ACS);
+		space[PCI_CFG_SPACE_SIZE / 4 + 1] = htole32((uint32_t)control << 16);
+	}
+	snprintf(path, sizeof(path), GP_PCI_FILE, gp_pci_name(port).text, "config");
+	gp_folder_bytes(folder, path, space, sizeof(space));
 }

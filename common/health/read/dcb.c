@@ -1,15 +1,11 @@
-/* Priority flow control and the DSCP table, through DCB netlink. */
+#include "common/health/read/dcb.h"
+
 #include <libmnl/libmnl.h>
 #include <linux/dcbnl.h>
 #include <linux/rtnetlink.h>
 #include <stdalign.h>
 #include <string.h>
 
-#include "common/health/read/probes.h"
-#include "common/os/child.h"
-
-/* The kernel answers under its lock for all interfaces, after asking the adapter's firmware. */
-#define TIME_LIMIT_MS 2000
 #define PRIORITY_COUNT 8
 
 static int on_application(const struct nlattr *attribute, void *context)
@@ -77,30 +73,13 @@ static void ask_netdev(const struct mnl_socket *socket, const char *netdev, stru
 		gp_dcb_parse(message, dcb);
 }
 
-static bool ask(const void *input, void *output, struct gpupod_error *error)
+void gp_dcb_ask(const struct gp_scope *scope, struct gp_dcb answers[])
 {
-	const struct gp_scope *const scope = input;
-	struct gp_dcb *const answers = output;
 	struct mnl_socket *const socket = mnl_socket_open(NETLINK_ROUTE);
 
 	if (!socket)
-		return gp_fail(error, "cannot open a netlink socket");
+		return;
 	gp_for_each_roce_rail (i, scope)
 		ask_netdev(socket, scope->node->ports.items[i].netdev, &answers[i]);
 	mnl_socket_close(socket);
-	return true;
-}
-
-void gp_probe_dcb(const struct gp_scope *scope, struct gp_port_facts ports[])
-{
-	const unsigned count = scope->node->ports.count;
-	struct gp_dcb answers[GP_MAX_PORTS];
-	const struct gp_child_work work = {"DCB", ask, scope, count * sizeof(answers[0]),
-					   TIME_LIMIT_MS};
-	struct gpupod_error ignored;
-
-	if (gp_child_run(&work, answers, &ignored) != GP_CHILD_DONE)
-		return;
-	for (unsigned i = 0; i < count; i++)
-		ports[i].dcb = answers[i];
 }

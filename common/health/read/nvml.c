@@ -1,177 +1,109 @@
-/* What only NVML knows. Its few declarations are repeated here, so building needs no CUDA. */
-#include "common/health/read/read.h"
-#include "common/health/recording.h"
-#include "common/os/cache.h"
-#include "common/os/child.h"
-#include "common/os/library.h"
+#include "common/health/read/nvml.h"
 
-#define TIME_LIMIT_MS 5000
-#define MAX_AGE_S 60
-#define MAX_LINKS 64
+#include "common/health/read/nvswitch.h"
 
-enum result {
-	SUCCESS = 0,
-	INVALID_ARGUMENT = 2,
-	NOT_SUPPORTED = 3,
-	GPU_IS_LOST = 15,
-};
+static const char *const fabric_states[] = {"unknown", "none",  "not-started", "in-progress",
+					    "failed",  "ready", NULL};
 
-enum registration {
-	NO_FABRIC,
-	NOT_STARTED,
-	IN_PROGRESS,
-	COMPLETED,
-};
-
-/* nvmlGpuFabricInfo_t */
-struct fabric_info {
-	unsigned char cluster[16];
-	int status;
-	unsigned clique;
-	unsigned char state;
-};
-
-/* nvmlGpuFabricInfo_v2_t */
-struct fabric_info_v2 {
-	unsigned version;
-	struct fabric_info info;
-	unsigned health;
-};
-
-struct device;
-
-struct nvml {
-	int (*init)(void);
-	int (*shutdown)(void);
-	const char *(*error_string)(int result);
-	int (*find)(const char *pci_address, struct device **device);
-	int (*link_state)(struct device *device, unsigned link, int *active);
-	int (*mig_mode)(struct device *device, unsigned *current, unsigned *pending);
-	int (*fabric)(struct device *device, struct fabric_info *info);
-	int (*fabric_v2)(struct device *device, struct fabric_info_v2 *info);
-};
-
-static enum gp_fabric_state ask_fabric(const struct nvml *nvml, struct device *device)
+static void record_gpu(struct gp_capture *capture, struct json_object *record,
+		       const struct gp_nvml_gpu *gpu)
 {
-	struct fabric_info_v2 answer = {.version = (unsigned)sizeof(answer) | 2U << 24};
-	int result = NOT_SUPPORTED;
-
-	if (nvml->fabric_v2)
-		result = nvml->fabric_v2(device, &answer);
-	else if (nvml->fabric)
-		result = nvml->fabric(device, &answer.info);
-	if (result != SUCCESS)
-		return result == NOT_SUPPORTED ? GP_FABRIC_NONE : GP_FABRIC_UNKNOWN;
-
-	switch (answer.info.state) {
-	case NO_FABRIC:
-		return GP_FABRIC_NONE;
-	case NOT_STARTED:
-		return GP_FABRIC_NOT_STARTED;
-	case IN_PROGRESS:
-		return GP_FABRIC_IN_PROGRESS;
-	case COMPLETED:
-		return answer.info.status == SUCCESS ? GP_FABRIC_READY : GP_FABRIC_FAILED;
-	default:
-		return GP_FABRIC_UNKNOWN;
+	gp_record(capture, record, "lost", json_object_new_boolean(gpu->lost));
+	gp_record(capture, record, "mig", json_object_new_boolean(gpu->mig));
+	gp_record(capture, record, "fabric", json_object_new_string(fabric_states[gpu->fabric]));
+	if (gpu->links_known) {
+		gp_record(capture, record, "links", json_object_new_int(gpu->links));
+		gp_record(capture, record, "links_up", json_object_new_int(gpu->links_up));
 	}
 }
 
-static void ask_links(const struct nvml *nvml, struct device *device, struct gp_nvml_gpu *gpu)
+static void record(const void *result, struct gp_capture *capture)
 {
-	for (unsigned link = 0; link < MAX_LINKS; link++) {
-		int active = 0;
-		const int result = nvml->link_state(device, link, &active);
+	const struct gp_nvml_facts *const nvml = result;
+	const struct gp_machine *const machine = &capture->node->machine;
+	struct json_object *const answers = gp_record_object(capture, capture->recording, "nvml");
 
-		if (result == SUCCESS) {
-			gpu->links++;
-			gpu->links_up = (uint8_t)(gpu->links_up + (active != 0));
-		} else if (result != INVALID_ARGUMENT && result != NOT_SUPPORTED) {
-			gpu->lost = result == GPU_IS_LOST;
-			return;
-		}
+	gp_record(capture, answers, "hung", json_object_new_boolean(nvml->hung));
+	gp_record(capture, answers, "problem", json_object_new_string(nvml->problem));
+
+	struct json_object *const gpus = gp_record_object(capture, answers, "gpus");
+	for (unsigned i = 0; i < machine->gpu_count; i++) {
+		const struct gp_pci_name name = gp_pci_name(machine->gpus[i].pci.address);
+
+		record_gpu(capture, gp_record_object(capture, gpus, name.text), &nvml->gpus[i]);
 	}
-	gpu->links_known = true;
 }
 
-static void ask_gpu(const struct nvml *nvml, gp_pci_address address, struct gp_nvml_gpu *gpu)
+static void replay_gpu(const struct json_object *record, struct gp_nvml_gpu *gpu)
 {
-	struct device *device;
-	const int result = nvml->find(gp_pci_name(address).text, &device);
-	unsigned current;
-	unsigned pending;
+	const char *const state =
+		json_object_get_string(gp_json_member(record, "fabric", json_type_string));
+	struct gpupod_error ignored;
+	unsigned index;
+	unsigned links = 0;
+	unsigned links_up = 0;
 
-	if (result != SUCCESS) {
-		gpu->lost = result == GPU_IS_LOST;
+	gpu->lost = gp_json_flag(record, "lost");
+	gpu->mig = gp_json_flag(record, "mig");
+	gpu->links_known = gp_json_number(record, "links", UINT8_MAX, &links) &&
+			   gp_json_number(record, "links_up", links, &links_up);
+	gpu->links = (uint8_t)links;
+	gpu->links_up = (uint8_t)links_up;
+	if (state && gp_parse_keyword(state, fabric_states, &index, &ignored))
+		gpu->fabric = (enum gp_fabric_state)index;
+}
+
+static void replay(const struct gp_node *node, struct gp_nvml_facts *nvml)
+{
+	struct json_object *const file = gp_recording_load(node);
+	const struct json_object *const record = gp_json_member(file, "nvml", json_type_object);
+	const struct json_object *const gpus = gp_json_member(record, "gpus", json_type_object);
+	const char *const problem =
+		record ? json_object_get_string(gp_json_member(record, "problem", json_type_string))
+		       : "the capture holds no answers from NVML";
+
+	nvml->hung = gp_json_flag(record, "hung");
+	gp_copy_string(nvml->problem, sizeof(nvml->problem), problem ? problem : "");
+	for (unsigned i = 0; i < node->machine.gpu_count; i++) {
+		const struct gp_pci_name name = gp_pci_name(node->machine.gpus[i].pci.address);
+
+		replay_gpu(gp_json_member(gpus, name.text, json_type_object), &nvml->gpus[i]);
+	}
+	json_object_put(file);
+}
+
+static void read_nvml(const struct gp_scope *scope, void *result)
+{
+	const struct gp_node *const node = scope->node;
+
+	if (!scope->gpus ||
+	    (scope->at_launch && !scope->multi_gpu && gp_nvswitches_present(&node->root) != GP_YES))
 		return;
-	}
-	gpu->mig = nvml->mig_mode && nvml->mig_mode(device, &current, &pending) == SUCCESS &&
-		   current != 0;
-	gpu->fabric = ask_fabric(nvml, device);
-	ask_links(nvml, device, gpu);
-}
-
-static bool ask(const void *input, void *output, struct gpupod_error *error)
-{
-	const struct gp_machine *const machine = input;
-	struct gp_nvml_facts *const facts = output;
-	struct nvml nvml;
-	const struct gp_symbol symbols[] = {
-		{"nvmlInit_v2", &nvml.init, false},
-		{"nvmlShutdown", &nvml.shutdown, false},
-		{"nvmlErrorString", &nvml.error_string, false},
-		{"nvmlDeviceGetHandleByPciBusId_v2", &nvml.find, false},
-		{"nvmlDeviceGetNvLinkState", &nvml.link_state, false},
-		{"nvmlDeviceGetMigMode", &nvml.mig_mode, true},
-		{"nvmlDeviceGetGpuFabricInfo", &nvml.fabric, true},
-		{"nvmlDeviceGetGpuFabricInfoV", &nvml.fabric_v2, true},
-		{0},
-	};
-
-	if (!gp_library_load("libnvidia-ml.so.1", symbols, error))
-		return false;
-
-	const int result = nvml.init();
-	if (result != SUCCESS)
-		return gp_fail(error, "NVML did not start: %s", nvml.error_string(result));
-	for (unsigned i = 0; i < machine->gpu_count; i++)
-		ask_gpu(&nvml, machine->gpus[i].pci.address, &facts->gpus[i]);
-	nvml.shutdown();
-	return true;
-}
-
-static void read_live(const struct gp_scope *scope, struct gp_nvml_facts *facts)
-{
-	const struct gp_machine *const machine = &scope->node->machine;
-	const struct gp_child_work work = {"NVML", ask, machine, sizeof(*facts), TIME_LIMIT_MS};
-	struct gp_cache_entry entry = {
-		.name = "nvml", .size = sizeof(*facts), .max_age_s = MAX_AGE_S};
-	struct gpupod_error error;
-
-	for (unsigned i = 0; i < machine->gpu_count; i++)
-		entry.key =
-			gp_hash(entry.key, &machine->gpus[i].pci.address, sizeof(gp_pci_address));
-	/* The command asks afresh: whoever runs it may just have mended something. */
-	if (scope->at_launch && gp_cache_load(&scope->node->root, &entry, facts))
-		return;
-
-	const enum gp_child_outcome outcome = gp_child_run(&work, facts, &error);
-	if (outcome != GP_CHILD_DONE) {
-		*facts = (struct gp_nvml_facts){.hung = outcome == GP_CHILD_TIMED_OUT};
-		gp_copy_string(facts->problem, sizeof(facts->problem), error.message);
-	}
-	/* Silence is kept too, so that a hung driver delays one step a minute and not all. */
-	gp_cache_store(&scope->node->root, &entry, facts);
-}
-
-void gp_read_nvml(const struct gp_scope *scope, struct gp_facts *facts)
-{
-	const bool lone_gpu = !scope->multi_gpu && facts->nvswitch.present != GP_YES;
-
-	if (!scope->gpus || (scope->at_launch && lone_gpu))
-		return;
-	if (scope->node->source == GP_NODE_LIVE)
-		read_live(scope, &facts->nvml);
+	if (node->source == GP_NODE_LIVE)
+		gp_nvml_ask(scope, result);
 	else
-		gp_recording_replay_nvml(scope->node, &facts->nvml);
+		replay(node, result);
+}
+
+const struct gp_reading gp_nvml_reading = {
+	.what = "NVML",
+	.size = sizeof(struct gp_nvml_facts),
+	.read = read_nvml,
+	.limit_ms = GP_NVML_LIMIT_MS + GP_READ_LIMIT_MS,
+	.capture = record,
+};
+
+const char *gp_nvml_silence(const struct gp_nvml_facts *nvml)
+{
+	return nvml->problem[0] ? nvml->problem : "NVML does not answer for this GPU";
+}
+
+/* From B200 on the switches are no PCI devices, and only the GPUs show that they exist. */
+bool gp_has_fabric(const struct gp_scope *scope, const struct gp_facts *facts)
+{
+	gp_for_each_bit (i, scope->gpus) {
+		if (gp_nvml_facts(facts)->gpus[i].fabric > GP_FABRIC_NONE)
+			return true;
+	}
+	return gp_nvswitch_facts(facts)->present == GP_YES;
 }

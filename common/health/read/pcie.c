@@ -1,37 +1,6 @@
-/* The PCIe facts that can change at any time: links as trained, ACS controls and the IOMMU. */
 #include "common/health/read/pcie.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "common/health/read/acs.h"
-#include "common/health/read/read.h"
-
-uint8_t gp_pcie_width(const struct gp_root *root, gp_pci_address device, const char *file)
-{
-	char text[16];
-	unsigned width = 0;
-
-	if (gp_root_read(root, text, sizeof(text), GP_PCI_FILE, gp_pci_name(device).text, file))
-		gp_read_number(gp_trimmed(text), 1, 32, &width);
-	return (uint8_t)width;
-}
-
-/* "2.5 GT/s PCIe", "16 GT/s" or "Unknown". strtod() would depend on the locale. */
-uint16_t gp_pcie_speed(const struct gp_root *root, gp_pci_address device, const char *file)
-{
-	char text[32];
-	char *rest;
-
-	if (!gp_root_read(root, text, sizeof(text), GP_PCI_FILE, gp_pci_name(device).text, file))
-		return 0;
-
-	const unsigned long whole = strtoul(text, &rest, 10);
-	const unsigned long tenths = *rest == '.' ? strtoul(rest + 1, &rest, 10) : 0;
-	if (whole > 1024 || tenths > 9 || strncmp(rest, " GT/s", strlen(" GT/s")) != 0)
-		return 0;
-	return (uint16_t)(whole * 10 + tenths);
-}
+#include "common/health/read/files.h"
 
 /* Before Linux 4.19 a group does not say what it does, but the command line does. */
 static enum gp_iommu read_default_iommu(const struct gp_root *root)
@@ -73,12 +42,12 @@ static struct gp_pcie_link read_link(const struct gp_root *root, gp_pci_address 
 	};
 }
 
-void gp_read_pcie(const struct gp_scope *scope, struct gp_facts *facts)
+static void read_pcie(const struct gp_scope *scope, void *result)
 {
+	struct gp_pcie_facts *const pcie = result;
 	const struct gp_node *const node = scope->node;
 	const struct gp_root *const root = &node->root;
 	const struct gp_port *const first_rail = gp_scope_first_rail(scope);
-	struct gp_pcie_facts *const pcie = &facts->pcie;
 
 	gp_pcie_layout_read(node, &pcie->layout);
 	/* A GPU is idle before a launch, and may then have lowered its link's speed. */
@@ -97,3 +66,46 @@ void gp_read_pcie(const struct gp_scope *scope, struct gp_facts *facts)
 	if (first_rail && pcie->layout.platform != GP_PLATFORM_VIRTUAL)
 		pcie->iommu = read_iommu(root, first_rail);
 }
+
+static void capture_pcie(const void *result, struct gp_capture *capture)
+{
+	const struct gp_pcie_facts *const pcie = result;
+
+	for (unsigned i = 0; i < pcie->layout.bridge_count; i++) {
+		const struct gp_bridge *const bridge = &pcie->layout.bridges[i];
+
+		if (bridge->has_acs == GP_NO || pcie->acs[i].known)
+			gp_acs_capture(capture->folder, bridge->address, bridge->has_acs == GP_YES,
+				       pcie->acs[i].control);
+	}
+	gp_platform_capture(pcie->layout.platform, capture->folder);
+	/* Where groups have no type, only that there is one matters. */
+	if (pcie->iommu > GP_IOMMU_OFF)
+		gp_folder_mkdir(capture->folder, "sys/kernel/iommu_groups/0");
+}
+
+static void keep_iommu_options(const char *line, struct gp_text *kept)
+{
+	gp_keep_all("...", kept);
+	for (struct gp_span word; gp_list_next(&line, &word);) {
+		if (memmem(word.start, strcspn(word.start, "= "), "iommu", strlen("iommu")))
+			gp_text_add(kept, " %.*s", GP_SPAN(word));
+	}
+}
+
+static const struct gp_capture_pattern patterns[] = {
+	{GP_ANY_PCI_DEVICE "*_link_speed", gp_keep_all},
+	{GP_ANY_PCI_DEVICE "*_link_width", gp_keep_all},
+	{GP_ANY_PCI_DEVICE "iommu_group/type", gp_keep_all},
+	{"sys/kernel/iommu_groups", gp_keep_all},
+	{"proc/cmdline", keep_iommu_options},
+	{0},
+};
+
+const struct gp_reading gp_pcie_reading = {
+	.what = "a PCIe device",
+	.size = sizeof(struct gp_pcie_facts),
+	.read = read_pcie,
+	.patterns = patterns,
+	.capture = capture_pcie,
+};

@@ -1,17 +1,30 @@
-/* What the two readers of PCIe facts share. */
+/* The PCIe facts that can change at any time: links as trained, ACS controls and the IOMMU. */
 #ifndef GPUPOD_HEALTH_PCIE_H
 #define GPUPOD_HEALTH_PCIE_H
 
-#include "common/health/facts.h"
-#include "common/node/node.h"
+#include "common/health/read/acs.h"
+#include "common/health/read/pcie_layout.h"
 
-/* A link's width and speed from a device's file, such as "max_link_width". 0 if unreadable. */
-uint8_t gp_pcie_width(const struct gp_root *root, gp_pci_address device, const char *file);
-uint16_t gp_pcie_speed(const struct gp_root *root, gp_pci_address device, const char *file);
+enum gp_iommu {
+	GP_IOMMU_UNKNOWN,
+	GP_IOMMU_OFF,
+	GP_IOMMU_PASSTHROUGH,
+	GP_IOMMU_TRANSLATING,
+};
 
-/* Reads the layout for all of the node's GPUs and rails, or takes it from the cache. */
-void gp_pcie_layout_read(const struct gp_node *node, struct gp_pcie_layout *layout);
+struct gp_pcie_facts {
+	struct gp_pcie_layout layout;
+	enum gp_iommu iommu;
+	struct gp_acs acs[GP_MAX_BRIDGES];
+	struct gp_pcie_link gpu_links[GP_MAX_GPUS];
+	struct gp_pcie_link port_links[GP_MAX_PORTS];
+};
 
-enum gp_platform gp_platform_read(const struct gp_root *root);
+extern const struct gp_reading gp_pcie_reading;
+
+static inline const struct gp_pcie_facts *gp_pcie_facts(const struct gp_facts *facts)
+{
+	return gp_facts_get(facts, &gp_pcie_reading);
+}
 
 #endif

@@ -1,11 +1,11 @@
-/* The PCIe facts that hold until a reboot: what each link can do, and which ports lie between. */
+#include "common/health/read/pcie_layout.h"
+
 #include <limits.h>
-#include <string.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "common/health/read/acs.h"
-#include "common/health/read/pcie.h"
-#include "common/health/read/read.h"
+#include "common/health/read/files.h"
 #include "common/os/cache.h"
 
 #define MAX_DEPTH 32
@@ -17,7 +17,33 @@ struct path {
 	gp_pci_address bridges[MAX_DEPTH];
 };
 
-enum gp_platform gp_platform_read(const struct gp_root *root)
+uint8_t gp_pcie_width(const struct gp_root *root, gp_pci_address device, const char *file)
+{
+	char text[16];
+	unsigned width = 0;
+
+	if (gp_root_read(root, text, sizeof(text), GP_PCI_FILE, gp_pci_name(device).text, file))
+		gp_read_number(gp_trimmed(text), 1, 32, &width);
+	return (uint8_t)width;
+}
+
+/* "2.5 GT/s PCIe", "16 GT/s" or "Unknown". strtod() would depend on the locale. */
+uint16_t gp_pcie_speed(const struct gp_root *root, gp_pci_address device, const char *file)
+{
+	char text[32];
+	char *rest;
+
+	if (!gp_root_read(root, text, sizeof(text), GP_PCI_FILE, gp_pci_name(device).text, file))
+		return 0;
+
+	const unsigned long whole = strtoul(text, &rest, 10);
+	const unsigned long tenths = *rest == '.' ? strtoul(rest + 1, &rest, 10) : 0;
+	if (whole > 1024 || tenths > 9 || strncmp(rest, " GT/s", strlen(" GT/s")) != 0)
+		return 0;
+	return (uint16_t)(whole * 10 + tenths);
+}
+
+static enum gp_platform read_platform(const struct gp_root *root)
 {
 	char text[8192]; /* enough for the first processor */
 	const int fd = gp_root_open_file(root, "proc/cpuinfo");
@@ -29,10 +55,22 @@ enum gp_platform gp_platform_read(const struct gp_root *root)
 	if (length <= 0)
 		return GP_PLATFORM_UNKNOWN;
 	text[length] = '\0';
-	if (!gp_read_field(text, "flags", &flags))
-		return gp_read_field(text, "Features", &flags) ? GP_PLATFORM_OTHER
+	if (!gp_find_field(text, "flags", &flags))
+		return gp_find_field(text, "Features", &flags) ? GP_PLATFORM_OTHER
 							       : GP_PLATFORM_UNKNOWN;
 	return strstr(flags.start, " hypervisor") ? GP_PLATFORM_VIRTUAL : GP_PLATFORM_X86;
+}
+
+void gp_platform_capture(enum gp_platform platform, struct gp_folder *folder)
+{
+	static const char *const lines[] = {
+		[GP_PLATFORM_UNKNOWN] = "",
+		[GP_PLATFORM_X86] = "flags : ...",
+		[GP_PLATFORM_VIRTUAL] = "flags : ... hypervisor",
+		[GP_PLATFORM_OTHER] = "Features : ...",
+	};
+
+	gp_folder_print(folder, "proc/cpuinfo", "%s\n", lines[platform]);
 }
 
 static struct path read_path(const struct gp_root *root, gp_pci_address device)
@@ -118,7 +156,7 @@ static void discover(const struct gp_node *node, struct gp_pcie_layout *layout)
 	const struct gp_root *const root = &node->root;
 	struct path gpu_paths[GP_MAX_GPUS] = {0};
 
-	*layout = (struct gp_pcie_layout){.platform = gp_platform_read(root),
+	*layout = (struct gp_pcie_layout){.platform = read_platform(root),
 					  .paths_known = node->machine.gpu_count > 0};
 	for (unsigned i = 0; i < node->machine.gpu_count; i++) {
 		const gp_pci_address gpu = node->machine.gpus[i].pci.address;

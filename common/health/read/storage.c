@@ -1,13 +1,13 @@
-/* GPUDirect Storage: its driver, and the cufile.json that the user's program will load. */
+#include "common/health/read/storage.h"
+
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <ifaddrs.h>
-#include <string.h>
 
 #include "common/base/file.h"
-#include "common/health/json.h"
-#include "common/health/read/read.h"
+#include "common/health/read/files.h"
 
+#define PATH_VARIABLE "CUFILE_ENV_PATH_JSON"
 #define MAX_MOUNTS_BYTES (16 << 20)
 
 static bool has_address(const struct ifaddrs *interface, int family, const void *address)
@@ -95,15 +95,60 @@ static enum gp_answer has_storage_scale(const struct gp_root *root)
 	return mounted;
 }
 
-void gp_read_storage(const struct gp_scope *scope, struct gp_facts *facts)
+/* Few programs use cuFile, and naming its settings is the only sign that one does. */
+static bool is_in_use(const struct gp_scope *scope)
 {
-	const struct gp_node *const node = scope->node;
-	const char *const chosen_path = gp_scope_setting(scope, "CUFILE_ENV_PATH_JSON");
-
-	/* Few programs use cuFile, and naming its settings is the only sign that one does. */
-	if (scope->at_launch && !chosen_path)
-		return;
-	facts->storage.nvidia_fs = gp_read_version(&node->root, "proc/driver/nvidia-fs/version");
-	facts->storage.storage_scale = has_storage_scale(&node->root);
-	read_settings(node, chosen_path, &facts->storage);
+	return !scope->at_launch || gp_scope_setting(scope, PATH_VARIABLE);
 }
+
+static void read_storage(const struct gp_scope *scope, void *result)
+{
+	struct gp_storage_facts *const storage = result;
+	const struct gp_node *const node = scope->node;
+
+	storage->nvidia_fs = gp_read_version(&node->root, "proc/driver/nvidia-fs/version");
+	storage->storage_scale = has_storage_scale(&node->root);
+	read_settings(node, gp_scope_setting(scope, PATH_VARIABLE), storage);
+}
+
+static void capture_storage(const void *result, struct gp_capture *capture)
+{
+	static const char *const truth[] = {"false", "true"};
+	const struct gp_storage_facts *const storage = result;
+	struct gp_folder *const folder = capture->folder;
+	struct gp_text addresses = {0};
+
+	if (storage->storage_scale == GP_YES)
+		gp_folder_print(folder, "proc/mounts", "none /mnt gpfs rw 0 0\n");
+	if (storage->configured == GP_UNKNOWN)
+		gp_folder_print(folder, "etc/cufile.json", "unreadable\n");
+	if (storage->configured != GP_YES)
+		return;
+	for (unsigned i = 0; i < storage->address_count; i++) {
+		gp_text_separate(&addresses, ", ");
+		gp_text_add(&addresses, "\"%s\"",
+			    i < storage->foreign_addresses ? "foreign" : "::");
+	}
+	gp_folder_print(folder, "etc/cufile.json",
+			"{\"properties\": {\"allow_compat_mode\": %s, \"force_compat_mode\": %s,\n"
+			"  \"use_pci_p2pdma\": %s, \"rdma_dev_addr_list\": [%s]}}\n",
+			truth[!storage->compat_forbidden], truth[storage->compat_forced],
+			truth[storage->p2pdma], gp_text_string(&addresses));
+	gp_text_free(&addresses);
+}
+
+static const struct gp_capture_pattern patterns[] = {
+	{"proc/driver/nvidia-fs/version", gp_keep_all},
+	{0},
+};
+
+const struct gp_reading gp_storage_reading = {
+	.what = "the folder of cufile.json",
+	.size = sizeof(struct gp_storage_facts),
+	.read = read_storage,
+	.by = GP_USER,
+	.is_needed = is_in_use,
+	.path_variable = PATH_VARIABLE,
+	.patterns = patterns,
+	.capture = capture_storage,
+};

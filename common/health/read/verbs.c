@@ -1,17 +1,14 @@
-/* Questions for libibverbs. Linking it would slow every step, so only the child loads it. */
+#include "common/health/read/verbs.h"
+
 #include <errno.h>
 #include <infiniband/verbs.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/health/read/probes.h"
 #include "common/os/cache.h"
-#include "common/os/child.h"
 #include "common/os/library.h"
 
-#define TIME_LIMIT_MS 3000
-
+/* Linking the library would slow every step, so only the child loads it. */
 struct verbs {
 	struct ibv_device **(*list)(int *count);
 	struct ibv_context *(*open)(struct ibv_device *device);
@@ -50,11 +47,13 @@ static struct ibv_context *open_device(const struct verbs *verbs, const struct g
 }
 
 /* As NCCL does: a driver that supports DMA-BUF gets far enough to refuse the descriptor. */
-static bool ask_dmabuf(const void *port, void *output, struct gpupod_error *error)
+static bool ask_dmabuf(struct gp_child *child, const void *port, void *output,
+		       struct gpupod_error *error)
 {
 	enum gp_answer *const supported = output;
 	struct verbs verbs;
 
+	(void)child;
 	if (!load(&verbs, error))
 		return false;
 
@@ -81,29 +80,32 @@ static uint64_t registration_of(const struct gp_root *root, const struct gp_port
 	return status.st_ino;
 }
 
-enum gp_answer gp_probe_dmabuf(const struct gp_root *root, const struct gp_port *port)
+enum gp_answer gp_verbs_has_dmabuf(const struct gp_node *node, const struct gp_port *port)
 {
 	enum gp_answer supported;
-	const struct gp_child_work work = {"libibverbs", ask_dmabuf, port, sizeof(supported),
-					   TIME_LIMIT_MS};
-	const struct gp_cache_entry entry = {
-		.name = "dmabuf", .size = sizeof(supported), .key = registration_of(root, port)};
+	const struct gp_cache_entry entry = {.name = "dmabuf",
+					     .size = sizeof(supported),
+					     .key = registration_of(&node->root, port)};
+	const struct gp_child_work work = {
+		{"libibverbs", entry.key, 0}, ask_dmabuf, port, sizeof(supported)};
 	struct gpupod_error ignored;
 
-	if (gp_cache_load(root, &entry, &supported))
+	if (gp_cache_load(&node->root, &entry, &supported))
 		return supported;
-	if (gp_child_run(&work, &supported, &ignored) != GP_CHILD_DONE)
+	if (gp_child_run(node->host, &work, &supported, NULL, &ignored) != GP_CHILD_DONE)
 		return GP_UNKNOWN;
-	gp_cache_store(root, &entry, &supported);
+	gp_cache_store(&node->root, &entry, &supported);
 	return supported;
 }
 
-static bool ask_mtus(const void *input, void *output, struct gpupod_error *error)
+static bool ask_mtus(struct gp_child *child, const void *input, void *output,
+		     struct gpupod_error *error)
 {
 	const struct gp_scope *const scope = input;
 	unsigned *const mtus = output;
 	struct verbs verbs;
 
+	(void)child;
 	if (!load(&verbs, error))
 		return false;
 	gp_for_each_roce_rail (i, scope) {
@@ -118,15 +120,12 @@ static bool ask_mtus(const void *input, void *output, struct gpupod_error *error
 	return true;
 }
 
-void gp_probe_verbs_mtus(const struct gp_scope *scope, struct gp_port_facts ports[])
+void gp_verbs_mtus(const struct gp_scope *scope, unsigned mtus[GP_MAX_PORTS])
 {
-	unsigned mtus[GP_MAX_PORTS];
-	const struct gp_child_work work = {"libibverbs", ask_mtus, scope, sizeof(mtus),
-					   TIME_LIMIT_MS};
+	const struct gp_child_work work = {
+		{.name = "libibverbs"}, ask_mtus, scope, GP_MAX_PORTS * sizeof(*mtus)};
 	struct gpupod_error ignored;
 
-	if (gp_child_run(&work, mtus, &ignored) != GP_CHILD_DONE)
-		return;
-	for (unsigned i = 0; i < scope->node->ports.count; i++)
-		ports[i].verbs_mtu = mtus[i];
+	if (gp_child_run(scope->node->host, &work, mtus, NULL, &ignored) != GP_CHILD_DONE)
+		memset(mtus, 0, work.result_size);
 }

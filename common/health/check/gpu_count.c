@@ -1,0 +1,133 @@
+/* gpu-count: whether the driver has every GPU. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "common/health/check.h"
+#include "common/health/read/nvml.h"
+
+/* CUDA loads the driver when a program first needs it, so a launch may yet succeed. */
+static const struct gp_cause no_driver =
+	GP_QUIET(FAIL, "load the driver with `modprobe nvidia`; dmesg says why if it fails");
+static const struct gp_cause missing_gpu =
+	GP_TOLD(FAIL, "look for Xid and PCIe errors in dmesg, then power-cycle the node");
+/* Slurm hands out no excluded GPU, so a step that seems to hold one has been misread. */
+static const struct gp_cause excluded_gpu =
+	GP_QUIET(FAIL, "replace the GPU, or take it out of NVreg_ExcludedGpus");
+static const struct gp_cause hung_driver =
+	GP_TOLD(UNKNOWN, "see whether nvidia-smi hangs too, and if so reboot the node");
+
+struct listing {
+	enum gp_answer loaded;
+	unsigned gpu_count; /* that the driver lists */
+	gp_mask listed;     /* those of them that the machine has */
+};
+
+/* A partial tree may lack all of proc/, which says nothing about the driver. */
+static enum gp_answer absent_from_proc(const struct gp_root *root)
+{
+	return errno == ENOENT && gp_root_access(root, F_OK, "proc/driver") ? GP_NO : GP_UNKNOWN;
+}
+
+static void read_listing(const struct gp_scope *scope, void *result)
+{
+	struct listing *const listing = result;
+	const struct gp_node *const node = scope->node;
+	struct gp_listing names;
+	gp_pci_address address;
+
+	listing->loaded = gp_root_list(&node->root, &names, GP_DRIVER_GPUS)
+				  ? GP_YES
+				  : absent_from_proc(&node->root);
+	for (size_t n = 0; n < names.count; n++) {
+		if (!gp_pci_parse(gp_trimmed(gp_listing_name(&names, n)), &address))
+			continue;
+		listing->gpu_count++;
+		for (unsigned i = 0; i < node->machine.gpu_count; i++)
+			listing->listed |=
+				node->machine.gpus[i].pci.address == address ? gp_bit(i) : 0;
+	}
+	gp_listing_free(&names);
+}
+
+static const struct gp_capture_pattern patterns[] = {
+	{"proc/driver", gp_keep_all},
+	{GP_DRIVER_GPUS, gp_keep_all},
+	{GP_DRIVER_GPUS "/*", gp_keep_all},
+	{0},
+};
+
+static const struct gp_reading listing_reading = {
+	.what = "the driver's list of GPUs",
+	.size = sizeof(struct listing),
+	.read = read_listing,
+	.patterns = patterns,
+};
+
+static bool find_bad_gpus(const struct gp_scope *scope, const struct gp_facts *facts,
+			  struct gp_findings *findings)
+{
+	const struct listing *const listing = gp_facts_get(facts, &listing_reading);
+	const struct gp_driver *const driver = &scope->node->driver;
+	bool found = false;
+
+	gp_for_each_bit (i, scope->gpus) {
+		const struct gp_subject gpu = gp_gpu_subject(scope, i);
+
+		if (gp_nvml_facts(facts)->gpus[i].lost)
+			gp_found(findings, &missing_gpu, gpu.text,
+				 "the GPU has fallen off the bus");
+		else if (listing->loaded == GP_YES && !(listing->listed & gp_bit(i)))
+			gp_found(findings, &missing_gpu, gpu.text,
+				 "the driver does not list this GPU: it has %u of %u",
+				 listing->gpu_count, scope->node->machine.gpu_count);
+		else if (driver->stalled & gp_bit(i))
+			gp_found(findings, &hung_driver, gpu.text,
+				 "the driver did not describe this GPU in time");
+		else if (driver->excluded & gp_bit(i))
+			gp_found(findings, &excluded_gpu, gpu.text, "the driver excludes this GPU");
+		else if (listing->listed & ~driver->described & gp_bit(i))
+			gp_found(findings, &gp_unreadable, gpu.text,
+				 "the driver's description of this GPU cannot be read");
+		else
+			continue;
+		found = true;
+	}
+	return found;
+}
+
+static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
+		  struct gp_findings *findings)
+{
+	const struct gp_profile *const profile = &scope->node->profile;
+	const struct listing *const listing = gp_facts_get(facts, &listing_reading);
+	const unsigned on_bus = scope->node->machine.gpu_count;
+	const unsigned count = on_bus ? on_bus : listing->gpu_count;
+	/* A step that was given the GPUs it asked for does not miss the others. */
+	const bool wants_all = scope->gpus == gp_mask_below(on_bus);
+
+	if (gp_nvml_facts(facts)->hung)
+		gp_found(findings, &hung_driver, "NVML", "%s, so the GPUs were not checked",
+			 gp_nvml_facts(facts)->problem);
+	if (find_bad_gpus(scope, facts, findings))
+		return;
+	if (count < profile->gpu_count && wants_all)
+		gp_found(findings, &missing_gpu, GP_WHOLE_NODE, "%u GPUs, where a %s has %u", count,
+			 profile->name, profile->gpu_count);
+	else if (count == 0 && (scope->node->machine.core_count || listing->loaded == GP_NO))
+		gp_found(findings, &gp_not_applicable, GP_WHOLE_NODE, "no GPUs");
+	else if (listing->loaded == GP_NO)
+		gp_found(findings, &no_driver, GP_WHOLE_NODE,
+			 "%u GPUs, but NVIDIA's driver is not loaded", count);
+	else if (listing->loaded == GP_UNKNOWN || count == 0)
+		gp_found(findings, &gp_unreadable, GP_WHOLE_NODE,
+			 "the driver's list of GPUs cannot be read");
+	else
+		gp_found(findings, &gp_fine, GP_WHOLE_NODE, "%u GPUs", count);
+}
+
+const struct gp_check gp_gpu_count_check = {
+	.id = "gpu-count",
+	.concern = GP_ANY_STEP,
+	.readings = {&listing_reading, &gp_nvml_reading},
+	.judge = judge,
+};

@@ -1,0 +1,46 @@
+/* nic-count: the rails that exist, whatever their state. */
+#include "common/health/check.h"
+#include "common/health/missing_rails.h"
+#include "common/health/read/ports.h"
+
+static const struct gp_cause no_driver =
+	GP_TOLD(WARN, "load the adapter's RDMA driver, such as mlx5_ib");
+
+static bool find_driverless_adapters(const struct gp_machine *machine, struct gp_findings *findings)
+{
+	bool found = false;
+
+	for (unsigned i = 0; i < machine->nic_count; i++) {
+		if (machine->nics[i].class_id != GP_CLASS_INFINIBAND)
+			continue;
+		gp_found(findings, &no_driver, gp_pci_name(machine->nics[i].address).text,
+			 "the InfiniBand adapter has no RDMA device, so NCCL will use sockets");
+		found = true;
+	}
+	return found;
+}
+
+static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
+		  struct gp_findings *findings)
+{
+	const struct gp_node *const node = scope->node;
+
+	if (gp_port_facts(facts)->unreadable) {
+		gp_found(findings, &gp_unreadable, GP_WHOLE_NODE,
+			 "the RDMA devices cannot be read");
+		return;
+	}
+	if (gp_find_missing_rails(scope, findings) ||
+	    (node->ports.count == 0 && find_driverless_adapters(&node->machine, findings)))
+		return;
+	if (gp_scope_first_rail(scope) || gp_require_rails(scope, findings))
+		gp_found(findings, &gp_fine, GP_WHOLE_NODE, "%u rails",
+			 gp_rail_count(&node->ports));
+}
+
+const struct gp_check gp_nic_count_check = {
+	.id = "nic-count",
+	.concern = GP_MULTI_NODE,
+	.readings = {&gp_port_reading},
+	.judge = judge,
+};

@@ -1,0 +1,93 @@
+/* nvlink: whether each GPU's links are up. */
+#include "common/health/check.h"
+#include "common/health/read/nvml.h"
+#include "common/health/read/nvswitch.h"
+
+static const struct gp_cause links_down =
+	GP_TOLD(FAIL, "see `nvidia-smi nvlink --status`, then reset the GPUs or reboot the node");
+static const struct gp_cause fewer_links =
+	GP_TOLD(WARN, "see `nvidia-smi nvlink --status`, and reseat any NVLink bridge");
+
+/* The links of each GPU on an NVSwitch board, by PCI device id. */
+static const struct model {
+	uint16_t id;
+	uint8_t links;
+} models[] = {
+	{0x20b0, 12}, /* A100, 40 GB */
+	{0x20b2, 12}, /* A100, 80 GB */
+	{0x2330, 18}, /* H100 */
+	{0x2335, 18}, /* H200 */
+	{0x2901, 18}, /* B200 */
+};
+
+/* How many links the platform is known to give each GPU, or 0. */
+static unsigned links_due(const struct gp_scope *scope, const struct gp_facts *facts, unsigned gpu)
+{
+	if (scope->node->profile.nvlinks || !gp_has_fabric(scope, facts))
+		return scope->node->profile.nvlinks;
+	for (size_t i = 0; i < GP_LENGTH(models); i++) {
+		if (models[i].id == scope->node->machine.gpus[gpu].pci.model)
+			return models[i].links;
+	}
+	return 0;
+}
+
+/* The most links that a GPU of the same model has up. */
+static unsigned links_of_peers(const struct gp_machine *machine, const struct gp_nvml_facts *nvml,
+			       unsigned gpu)
+{
+	unsigned most = 0;
+
+	for (unsigned i = 0; i < machine->gpu_count; i++) {
+		if (machine->gpus[i].pci.model == machine->gpus[gpu].pci.model &&
+		    nvml->gpus[i].links_known && nvml->gpus[i].links_up > most)
+			most = nvml->gpus[i].links_up;
+	}
+	return most;
+}
+
+static void judge_links(const struct gp_scope *scope, const struct gp_facts *facts, unsigned index,
+			struct gp_findings *findings)
+{
+	const struct gp_nvml_gpu *const gpu = &gp_nvml_facts(facts)->gpus[index];
+	const struct gp_subject name = gp_gpu_subject(scope, index);
+	const unsigned due = links_due(scope, facts, index);
+	const unsigned peers = links_of_peers(&scope->node->machine, gp_nvml_facts(facts), index);
+
+	if (!gpu->links_known)
+		gp_found(findings, &gp_unreadable, name.text, "%s",
+			 gp_nvml_silence(gp_nvml_facts(facts)));
+	else if (gpu->mig)
+		gp_found(findings, &gp_not_applicable, name.text, "MIG mode turns NVLink off");
+	else if (gpu->links_up < due)
+		gp_found(findings, &links_down, name.text, "%u of %u NVLinks are up", gpu->links_up,
+			 due);
+	else if (gpu->links_up == 0 && gp_has_fabric(scope, facts))
+		gp_found(findings, &links_down, name.text, "no NVLink is up");
+	else if (gpu->links_up == 0)
+		gp_found(findings, &gp_not_applicable, name.text, "no NVLinks in use");
+	else if (!due && gpu->links_up < peers)
+		gp_found(findings, &fewer_links, name.text,
+			 "%u NVLinks are up, where others have %u", gpu->links_up, peers);
+	else
+		gp_found(findings, &gp_fine, name.text, "NV%u", gpu->links_up);
+}
+
+static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
+		  struct gp_findings *findings)
+{
+	/* The links stay down without Fabric Manager, which is the one cause to tell of. */
+	if (scope->at_launch && gp_lacks_fabric_manager(facts))
+		return;
+	if (!scope->gpus)
+		gp_found(findings, &gp_not_applicable, GP_WHOLE_NODE, "no GPUs");
+	gp_for_each_bit (i, scope->gpus)
+		judge_links(scope, facts, i, findings);
+}
+
+const struct gp_check gp_nvlink_check = {
+	.id = "nvlink",
+	.concern = GP_PEERS,
+	.readings = {&gp_nvswitch_reading, &gp_nvml_reading},
+	.judge = judge,
+};

@@ -1,0 +1,57 @@
+/* rdma-rate: whether each rail runs at its full rate. */
+#include "common/health/check.h"
+
+static const struct gp_cause below_profile =
+	GP_TOLD(FAIL, "reseat or replace the cable, and check the speed of the switch's port");
+static const struct gp_cause below_peers =
+	GP_TOLD(WARN, "reseat or replace the cable, or leave the port out of `rails`");
+
+static unsigned fastest_rail(const struct gp_ports *ports)
+{
+	unsigned fastest = 0;
+
+	for (unsigned i = 0; i < ports->count; i++) {
+		const struct gp_port *const port = &ports->items[i];
+
+		if (port->role == GP_PORT_RAIL && port->state == GP_PORT_ACTIVE &&
+		    port->rate_gbps > fastest)
+			fastest = port->rate_gbps;
+	}
+	return fastest;
+}
+
+static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
+		  struct gp_findings *findings)
+{
+	const struct gp_profile *const profile = &scope->node->profile;
+	const unsigned fastest = fastest_rail(&scope->node->ports);
+
+	(void)facts;
+	if (!gp_require_rails(scope, findings))
+		return;
+	gp_for_each_rail (i, scope) {
+		const struct gp_port *const port = &scope->node->ports.items[i];
+		const struct gp_subject name = gp_port_subject(port);
+		const unsigned rate = port->rate_gbps;
+
+		if (port->state == GP_PORT_DOWN)
+			gp_found(findings, &gp_not_applicable, name.text, "the rail is down");
+		else if (rate == 0)
+			gp_found(findings, &gp_unreadable, name.text, "its rate cannot be read");
+		else if (rate < profile->rail_gbps)
+			gp_found(findings, &below_profile, name.text,
+				 "the rail runs at %u Gb/s, where a %s has %u", rate, profile->name,
+				 profile->rail_gbps);
+		else if (rate < fastest)
+			gp_found(findings, &below_peers, name.text,
+				 "the rail runs at %u Gb/s, where others have %u", rate, fastest);
+		else
+			gp_found(findings, &gp_fine, name.text, "%u Gb/s", rate);
+	}
+}
+
+const struct gp_check gp_rdma_rate_check = {
+	.id = "rdma-rate",
+	.concern = GP_RAILS,
+	.judge = judge,
+};

@@ -1,0 +1,126 @@
+#include "common/health/missing_rails.h"
+
+#include <stdio.h>
+
+#include "common/health/check.h"
+
+static const struct gp_cause unmatched_entry =
+	GP_TOLD(FAIL, "look for the adapter in lspci and dmesg, or correct the list of rails");
+static const struct gp_cause missing_rail =
+	GP_TOLD(FAIL, "look for the adapter in lspci and dmesg, then reload its driver or reboot");
+
+unsigned gp_rail_count(const struct gp_ports *ports)
+{
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < ports->count; i++)
+		count += ports->items[i].role == GP_PORT_RAIL;
+	return count;
+}
+
+static bool names_a_port(const struct gp_ports *ports, struct gp_span name)
+{
+	for (unsigned i = 0; i < ports->count; i++) {
+		if (gp_port_is_named(&ports->items[i], name))
+			return true;
+	}
+	return false;
+}
+
+static bool find_unmatched_entries(const struct gp_scope *scope, struct gp_findings *findings)
+{
+	const struct gp_node *const node = scope->node;
+	const char *cursor = node->listed_rails;
+	bool found = false;
+
+	for (struct gp_span name; gp_list_next(&cursor, &name);) {
+		struct gp_subject subject;
+
+		if (names_a_port(&node->ports, name))
+			continue;
+		snprintf(subject.text, sizeof(subject.text), "%.*s", GP_SPAN(name));
+		gp_found(findings, &unmatched_entry, subject.text,
+			 "%s lists it as a rail, but there is no such RDMA device",
+			 scope->config->node.rails ? "the site" : "the profile");
+		found = true;
+	}
+	return found;
+}
+
+/* The rails and GPUs in a GPU's tree of PCIe switches. */
+struct share {
+	unsigned rails;
+	unsigned gpus;
+};
+
+static struct share share_of(const struct gp_node *node, unsigned gpu)
+{
+	const struct gp_pci_device *const own = &node->machine.gpus[gpu].pci;
+	struct share share = {.gpus = 1};
+
+	for (unsigned i = 0; i < node->ports.count; i++) {
+		const struct gp_port *const port = &node->ports.items[i];
+
+		share.rails += port->role == GP_PORT_RAIL &&
+			       gp_pci_nearness(own, &port->pci) == GP_NEAR_SWITCH;
+	}
+	for (unsigned i = 0; i < node->machine.gpu_count; i++)
+		share.gpus += i != gpu &&
+			      gp_pci_nearness(own, &node->machine.gpus[i].pci) == GP_NEAR_SWITCH;
+	return share;
+}
+
+/* With no list or count to go by, a GPU has lost a rail if most of the others are better off. */
+static gp_mask deprived_gpus(const struct gp_node *node)
+{
+	const unsigned gpu_count = node->machine.gpu_count;
+	struct share shares[GP_MAX_GPUS] = {0};
+	gp_mask deprived = 0;
+
+	for (unsigned i = 0; i < gpu_count; i++)
+		shares[i] = share_of(node, i);
+	for (unsigned gpu = 0; gpu < gpu_count; gpu++) {
+		const struct share own = shares[gpu];
+		unsigned better_off = 0;
+
+		for (unsigned i = 0; i < gpu_count; i++)
+			better_off += shares[i].rails * own.gpus > own.rails * shares[i].gpus;
+		deprived |= 2 * better_off > gpu_count ? gp_bit(gpu) : 0;
+	}
+	return deprived;
+}
+
+bool gp_find_missing_rails(const struct gp_scope *scope, struct gp_findings *findings)
+{
+	const struct gp_node *const node = scope->node;
+	const unsigned count = gp_rail_count(&node->ports);
+	const gp_mask deprived = deprived_gpus(node);
+
+	if (deprived && !(deprived & scope->gpus))
+		return false;
+	if (node->listed_rails)
+		return find_unmatched_entries(scope, findings);
+	gp_for_each_bit (gpu, deprived & scope->gpus) {
+		const struct share own = share_of(node, gpu);
+
+		gp_found(findings, &missing_rail, gp_gpu_subject(scope, gpu).text,
+			 "the GPU has lost a rail: its PCIe switch has %u for %u GPU%s, fewer than "
+			 "the others",
+			 own.rails, own.gpus, own.gpus == 1 ? "" : "s");
+	}
+	if (deprived || count >= node->profile.rail_count)
+		return deprived;
+	gp_found(findings, &missing_rail, GP_WHOLE_NODE, "%u rails, where a %s has %u", count,
+		 node->profile.name, node->profile.rail_count);
+	return true;
+}
+
+bool gp_rails_are_missing(const struct gp_scope *scope)
+{
+	const struct gp_scope whole = gp_scope_whole_node(scope->config, scope->node, NULL);
+	struct gp_findings scratch = {0};
+	const bool missing = gp_find_missing_rails(&whole, &scratch);
+
+	gp_findings_free(&scratch);
+	return missing;
+}

@@ -1,0 +1,21 @@
+/* What only NVML knows. */
+#ifndef GPUPOD_HEALTH_NVML_H
+#define GPUPOD_HEALTH_NVML_H
+
+#include "common/health/facts.h"
+#include "common/health/read/nvml_ask.h"
+
+extern const struct gp_reading gp_nvml_reading;
+
+static inline const struct gp_nvml_facts *gp_nvml_facts(const struct gp_facts *facts)
+{
+	return gp_facts_get(facts, &gp_nvml_reading);
+}
+
+/* Why there is no answer about some GPU. */
+const char *gp_nvml_silence(const struct gp_nvml_facts *nvml);
+
+/* Whether NVSwitches join the scope's GPUs. It needs gp_nvswitch_reading too. */
+bool gp_has_fabric(const struct gp_scope *scope, const struct gp_facts *facts);
+
+#endif

@@ -1,0 +1,119 @@
+#include "common/health/read/nvswitch.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/health/read/files.h"
+
+#define PID_FILE "nvidia-fabricmanager/nv-fabricmanager.pid"
+#define PROCESS_NAME "nv-fabricmanage" /* the kernel keeps 15 letters of a process's name */
+
+static enum gp_answer is_manager(const struct gp_root *root, const char *pid)
+{
+	char name[64];
+
+	if (!gp_root_read(root, name, sizeof(name), "proc/%s/comm", pid))
+		return gp_root_access(root, F_OK, "proc/%s", pid) ? GP_UNKNOWN
+								  : gp_absent_or_unknown();
+	return name[0] ? gp_answer_of(strncmp(name, PROCESS_NAME, strlen(PROCESS_NAME)) == 0)
+		       : GP_UNKNOWN;
+}
+
+/* It writes no pid file that we can see when it runs in the foreground or in a container. */
+static enum gp_answer find_manager(const struct gp_node *node)
+{
+	struct gp_listing entries;
+	enum gp_answer found = gp_root_list(&node->root, &entries, "proc") ? GP_NO : GP_UNKNOWN;
+	unsigned pid;
+
+	for (size_t i = 0; i < entries.count && found == GP_NO; i++) {
+		const char *const name = gp_listing_name(&entries, i);
+
+		if (gp_read_number(gp_trimmed(name), 1, INT_MAX, &pid) &&
+		    is_manager(&node->root, name) == GP_YES)
+			found = GP_YES;
+	}
+	gp_listing_free(&entries);
+	/* Where /proc is mounted with hidepid, root's processes are not ours to see. */
+	if (found == GP_NO && node->source == GP_NODE_LIVE &&
+	    !gp_root_access(&node->root, R_OK, "proc/1/comm"))
+		return GP_UNKNOWN;
+	return found;
+}
+
+static enum gp_fabric_manager read_manager(const struct gp_node *node)
+{
+	const struct gp_root *const root = &node->root;
+	char text[32];
+	unsigned pid;
+	const bool has_file =
+		gp_root_read(root, text, sizeof(text), "run/" PID_FILE) ||
+		(errno == ENOENT && gp_root_read(root, text, sizeof(text), "var/run/" PID_FILE));
+
+	if (has_file ? !gp_read_number(gp_trimmed(text), 1, INT_MAX, &pid) : errno != ENOENT)
+		return GP_FABRIC_MANAGER_UNKNOWN;
+
+	enum gp_answer running = GP_NO;
+	if (has_file) {
+		snprintf(text, sizeof(text), "%u", pid);
+		running = is_manager(root, text);
+	}
+	if (running == GP_NO)
+		running = find_manager(node);
+	if (running == GP_NO)
+		return has_file ? GP_FABRIC_MANAGER_STALE : GP_FABRIC_MANAGER_ABSENT;
+	return running == GP_YES ? GP_FABRIC_MANAGER_RUNNING : GP_FABRIC_MANAGER_UNKNOWN;
+}
+
+enum gp_answer gp_nvswitches_present(const struct gp_root *root)
+{
+	struct gp_listing switches;
+	const enum gp_answer present =
+		gp_root_list(root, &switches, "proc/driver/nvidia-nvswitch/devices")
+			? gp_answer_of(switches.count > 0)
+			: gp_absent_or_unknown();
+
+	gp_listing_free(&switches);
+	return present;
+}
+
+static void read_nvswitch(const struct gp_scope *scope, void *result)
+{
+	struct gp_nvswitch_facts *const nvswitch = result;
+
+	nvswitch->present = gp_nvswitches_present(&scope->node->root);
+	if (nvswitch->present == GP_YES)
+		nvswitch->manager = read_manager(scope->node);
+}
+
+static void capture_manager(const void *result, struct gp_capture *capture)
+{
+	const struct gp_nvswitch_facts *const nvswitch = result;
+
+	if (nvswitch->present == GP_YES && nvswitch->manager != GP_FABRIC_MANAGER_ABSENT)
+		gp_folder_print(capture->folder, "run/" PID_FILE, "%s\n",
+				nvswitch->manager == GP_FABRIC_MANAGER_UNKNOWN ? "unreadable"
+									       : "2");
+	if (nvswitch->manager == GP_FABRIC_MANAGER_RUNNING)
+		gp_folder_print(capture->folder, "proc/2/comm", PROCESS_NAME "\n");
+}
+
+static const struct gp_capture_pattern patterns[] = {
+	{"proc/driver/nvidia-nvswitch/devices/*", gp_keep_all},
+	{0},
+};
+
+const struct gp_reading gp_nvswitch_reading = {
+	.what = "the list of NVSwitches or of processes",
+	.size = sizeof(struct gp_nvswitch_facts),
+	.read = read_nvswitch,
+	.patterns = patterns,
+	.capture = capture_manager,
+};
+
+bool gp_lacks_fabric_manager(const struct gp_facts *facts)
+{
+	return gp_nvswitch_facts(facts)->manager == GP_FABRIC_MANAGER_ABSENT ||
+	       gp_nvswitch_facts(facts)->manager == GP_FABRIC_MANAGER_STALE;
+}

@@ -1,0 +1,50 @@
+/* The PCIe facts that hold until a reboot: what each link can do, and which ports lie between. */
+#ifndef GPUPOD_HEALTH_PCIE_LAYOUT_H
+#define GPUPOD_HEALTH_PCIE_LAYOUT_H
+
+#include "common/health/facts.h"
+
+#define GP_MAX_BRIDGES 256
+
+enum gp_platform {
+	GP_PLATFORM_UNKNOWN,
+	GP_PLATFORM_X86, /* bare metal */
+	GP_PLATFORM_VIRTUAL,
+	GP_PLATFORM_OTHER,
+};
+
+struct gp_pcie_link {
+	uint8_t width;
+	uint16_t speed; /* in tenths of a GT/s */
+};
+
+/* A port on the way from a GPU to its rail. */
+struct gp_bridge {
+	gp_pci_address address;
+	gp_mask gpus;
+	enum gp_answer has_acs;
+	uint16_t acs_offset;
+};
+
+/* What cannot change before a reboot. */
+struct gp_pcie_layout {
+	enum gp_platform platform;
+	bool paths_known;
+	unsigned bridge_count;
+	struct gp_bridge bridges[GP_MAX_BRIDGES];
+	/* The best that both ends of each link can do. */
+	struct gp_pcie_link gpu_links[GP_MAX_GPUS];
+	struct gp_pcie_link port_links[GP_MAX_PORTS];
+};
+
+/* A link's width and speed from a device's file, such as "max_link_width". 0 if unreadable. */
+uint8_t gp_pcie_width(const struct gp_root *root, gp_pci_address device, const char *file);
+uint16_t gp_pcie_speed(const struct gp_root *root, gp_pci_address device, const char *file);
+
+/* Reads the layout for all of the node's GPUs and rails, or takes it from the cache. */
+void gp_pcie_layout_read(const struct gp_node *node, struct gp_pcie_layout *layout);
+
+/* Writes the least of a cpuinfo that shows the platform. */
+void gp_platform_capture(enum gp_platform platform, struct gp_folder *folder);
+
+#endif

@@ -1,0 +1,61 @@
+/* What is behind the handles of gpupod.h, for the files that implement it and for our own tools. */
+#ifndef GPUPOD_HANDLES_H
+#define GPUPOD_HANDLES_H
+
+#include <gpupod.h>
+
+#include "common/health/facts.h"
+#include "common/node/visible.h"
+#include "common/plan/plan.h"
+
+struct gpupod_config {
+	struct gp_host host;
+	struct gp_config keys;
+	char *arguments; /* or NULL */
+};
+
+struct gpupod_node {
+	const struct gpupod_config *config;
+	struct gp_node *hardware;
+	struct gp_text variable_names;
+};
+
+struct gpupod_step {
+	const struct gpupod_config *config;
+	const struct gp_node *opened;
+	const struct gp_node *node; /* that one, or else `users_node` */
+	struct gp_node *users_node; /* a shallow copy, paired by the user's NCCL topology file */
+	struct gp_host host;
+
+	/* The description. */
+	unsigned counts[GPUPOD_JOB_COMPONENTS + 1];
+	struct gp_options options;
+	cpu_set_t cpus;
+	gp_mask gpus;
+	gp_mask *task_gpus; /* NULL, or `bound_tasks` of them */
+	unsigned bound_tasks;
+	struct gp_visible_gpus visible; /* its count is 0 until they have been looked for */
+	struct gp_user user;
+
+	/* From gpupod_step_prepare(). */
+	struct gp_once *user_files;
+	struct gp_facts *facts;
+
+	/* The plan. */
+	bool planned;
+	struct gp_options chosen; /* `options`, and those of the user's variables */
+	struct gp_task *tasks;
+	unsigned task_count;
+	struct gp_text warning;
+};
+
+/* Zeroed memory for a handle; or NULL, with `error` set. */
+void *gp_handle_new(size_t size, struct gpupod_error *error);
+
+/* Fails for a bare XML file, and for a capture of a later format. */
+bool gp_node_can_be_checked(const struct gpupod_node *node, struct gpupod_error *error);
+
+/* What the checks are asked about the step. */
+struct gp_scope gp_step_scope(const struct gpupod_step *step);
+
+#endif

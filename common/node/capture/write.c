@@ -1,0 +1,71 @@
+#include "common/node/capture/write.h"
+
+#include <unistd.h>
+
+#include "common/node/nccl_conf.h"
+#include "common/node/open.h"
+#include "common/topology/discover.h"
+
+static const struct gp_capture_pattern patterns[] = {
+	{GP_ANY_PCI_DEVICE "vendor", gp_keep_all},
+	{GP_ANY_PCI_DEVICE "device", gp_keep_all},
+	{GP_ANY_PCI_DEVICE "class", gp_keep_all},
+	{GP_ANY_RDMA_DEVICE "device", gp_keep_all},
+	{GP_ANY_RDMA_DEVICE "parent", gp_keep_all},
+	{GP_ANY_RDMA_DEVICE "ports/*/state", gp_keep_all},
+	{GP_ANY_RDMA_DEVICE "ports/*/rate", gp_keep_all},
+	{GP_ANY_RDMA_DEVICE "ports/*/link_layer", gp_keep_all},
+	{GP_ANY_RDMA_DEVICE "ports/*/gid_attrs/ndevs/*", gp_keep_all},
+	{GP_ANY_NETDEV "device", gp_keep_all},
+	{GP_ANY_NETDEV "lower_*", gp_keep_all},
+	{GP_ANY_NETDEV "operstate", gp_keep_all},
+	{GP_ANY_NETDEV "speed", gp_keep_all},
+	{"sys/class/dmi/id/sys_vendor", gp_keep_all},
+	{"sys/class/dmi/id/product_name", gp_keep_all},
+	{GP_DRIVER_GPUS "/*/information", gp_keep_gpu_information},
+	{"etc/nccl.conf", gp_keep_nccl_settings},
+	{0},
+};
+
+static void write_layout(struct gp_child *child, const struct gp_node *node, const char *given,
+			 struct gp_folder *folder)
+{
+	const struct gp_stage stage = {"hwloc", 0, GP_DISCOVERY_LIMIT_MS};
+	struct gp_text path = {0};
+	struct gp_text xml = {0};
+
+	if (given && node->source == GP_NODE_LIVE)
+		gp_text_add(&path, "%s", given);
+	else if (given && gp_root_access(&node->root, F_OK, GP_CAPTURE_TOPOLOGY))
+		gp_text_add(&path, "%s/" GP_CAPTURE_TOPOLOGY, given);
+	folder->failed = !gp_child_stage(child, stage, &folder->error) ||
+			 !gp_discover_export(node->host, path.data ? NULL : given, path.data, &xml,
+					     &folder->error);
+	gp_text_free(&path);
+	gp_filter_lines(&xml, gp_keep_hwloc_xml);
+	gp_folder_text(folder, GP_CAPTURE_TOPOLOGY, &xml);
+}
+
+void gp_capture_node(struct gp_child *child, const struct gp_node *node,
+		     const struct gp_node_config *config, struct gp_folder *folder)
+{
+	struct gp_vars site = {0};
+
+	/* A partial tree's layout is read from its files again. */
+	if (node->machine.core_count > 0)
+		write_layout(child, node, config->topology, folder);
+	gp_capture_copy(child, &node->root, patterns, folder);
+	gp_nccl_conf_parse(node->nccl_conf.data, &site);
+
+	/* In a virtual machine, only NCCL's topology file pairs GPUs with rails. */
+	const struct gp_var *const configured = gp_vars_find(&site, "NCCL_TOPO_FILE");
+	const struct gp_capture_pattern named[][2] = {
+		{{configured && *configured->value ? configured->value : NULL,
+		  gp_keep_nccl_topology}},
+		{{node->profile.nccl_topology, gp_keep_nccl_topology}},
+		{{node->profile.env_script, gp_keep_all}},
+	};
+	for (size_t i = 0; i < GP_LENGTH(named); i++)
+		gp_capture_copy(child, &node->root, named[i], folder);
+	gp_vars_free(&site);
+}

@@ -1,0 +1,214 @@
+/* All but the last part of this file runs in a child process, whose end frees everything. */
+#include "common/node/open.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/hash.h"
+#include "common/node/nccl_conf.h"
+#include "common/node/pairing.h"
+#include "common/profile/vendor_script.h"
+#include "common/topology/discover.h"
+#include "common/topology/netdevs.h"
+
+struct request {
+	const struct gp_host *host;
+	const struct gp_node_config *config;
+};
+
+/* hwloc has a child and a limit of its own. */
+static bool start_discovery(struct gp_child *child, struct gpupod_error *error)
+{
+	return gp_child_stage(child, (struct gp_stage){"hwloc", 0, 2 * GP_DISCOVERY_LIMIT_MS},
+			      error);
+}
+
+static bool open_live(struct gp_child *child, struct gp_node *node, struct gp_machine *machine,
+		      struct gpupod_error *error)
+{
+	return start_discovery(child, error) && gp_discover_live(node->host, machine, error);
+}
+
+static bool open_capture(struct gp_child *child, struct gp_node *node, const char *folder,
+			 struct gpupod_error *error)
+{
+	struct gp_text xml = {0};
+
+	node->source = GP_NODE_CAPTURE;
+	gp_text_add(&xml, "%s/" GP_CAPTURE_TOPOLOGY, folder);
+	if (xml.failed)
+		return gp_fail_memory(error);
+	if (!gp_root_open(&node->root, folder, error))
+		return false;
+	if (gp_root_access(&node->root, F_OK, GP_CAPTURE_TOPOLOGY))
+		return start_discovery(child, error) &&
+		       gp_discover_xml(node->host, xml.data, &node->machine, NULL, error);
+	if (gp_root_access(&node->root, F_OK, "sys/devices/system/cpu/cpu0/topology"))
+		return start_discovery(child, error) &&
+		       gp_discover_tree(node->host, folder, &node->machine, error);
+	gp_discover_sparse(&node->root, &node->machine);
+	return true;
+}
+
+/* A file that fits this machine corrects its layout. */
+static bool open_xml(struct gp_child *child, struct gp_node *node, const char *path,
+		     struct gpupod_error *error)
+{
+	struct gp_machine live;
+
+	if (!start_discovery(child, error) ||
+	    !gp_discover_xml(node->host, path, &node->machine, &node->ports, error) ||
+	    !open_live(child, node, &live, error))
+		return false;
+	if (!gp_machine_same_cpus(&live, &node->machine)) {
+		node->source = GP_NODE_XML;
+		node->root.fd = -1;
+	}
+	return true;
+}
+
+static bool read_layout(struct gp_child *child, struct gp_node *node, const char *topology,
+			struct gpupod_error *error)
+{
+	struct stat status;
+
+	node->root = node->host->root;
+	if (!topology)
+		return open_live(child, node, &node->machine, error);
+	if (stat(topology, &status) == 0 && S_ISDIR(status.st_mode))
+		return open_capture(child, node, topology, error);
+	return open_xml(child, node, topology, error);
+}
+
+static bool read_profile(struct gp_child *child, struct gp_node *node,
+			 const struct gp_node_config *config, struct gpupod_error *error)
+{
+	struct gp_profile *const profile = &node->profile;
+	const struct gp_stage stage = {"the folder of profiles",
+				       gp_hash_string(0, config->profile_dir), 0};
+
+	if (!gp_child_stage(child, stage, error) ||
+	    !gp_profile_load(config->profile, config->profile_dir, &node->machine, profile, error))
+		return false;
+	if (!profile->env_script)
+		return true;
+	if (gp_child_stage(child, (struct gp_stage){.name = profile->env_script}, error))
+		gp_profile_take_script(profile, &node->root, &node->warning);
+	else
+		gp_fail(&node->warning, "%s; the profile's own values are used", error->message);
+	return true;
+}
+
+/* Some of a port's files are questions to the adapter's firmware. */
+static bool read_ports(struct gp_child *child, struct gp_node *node, const char *topology,
+		       struct gpupod_error *error)
+{
+	const bool netdevs = node->profile.link_layer == GP_LINK_TCP;
+	const unsigned from_file = node->ports.count;
+
+	if (node->source == GP_NODE_XML)
+		return !netdevs ||
+		       (start_discovery(child, error) &&
+			gp_discover_xml_netdevs(node->host, topology, &node->ports, error));
+	if (!gp_child_stage(child, (struct gp_stage){.name = "a network adapter"},
+			    &node->ports_stalled)) {
+		node->ports.count = 0;
+		return true;
+	}
+	if (netdevs)
+		return gp_netdevs_read(&node->root, &node->machine, &node->ports, error);
+	if (!gp_ports_read(&node->root, &node->machine, &node->ports, error))
+		return false;
+	/* An XML file's ports stand where the machine has none. */
+	if (node->ports.count == 0)
+		node->ports.count = from_file;
+	return true;
+}
+
+static bool read_nccl_files(struct gp_child *child, struct gp_node *node, const char *topology,
+			    struct gpupod_error *error)
+{
+	const struct gp_stage stage = {"the folder of the node's nccl.conf or NCCL topology",
+				       gp_hash_string(0, topology), 0};
+
+	if (!gp_child_stage(child, stage, error))
+		return false;
+	gp_nccl_conf_read(node->root.fd, "etc/nccl.conf", &node->nccl_conf);
+	return node->nccl_conf.failed ? gp_fail_memory(error)
+				      : gp_pairing_start(node, topology, error);
+}
+
+static bool read_node(struct gp_child *child, const void *input, void *result,
+		      struct gpupod_error *error)
+{
+	const struct request *const request = input;
+	const struct gp_node_config *const config = request->config;
+	struct gp_node *const node = result;
+
+	node->host = request->host;
+	if (!read_layout(child, node, config->topology, error) ||
+	    !read_profile(child, node, config, error) ||
+	    !read_ports(child, node, config->topology, error) ||
+	    !read_nccl_files(child, node, config->nccl_topology, error))
+		return false;
+	gp_driver_read(child, &node->root, &node->machine, &node->driver);
+	gp_profile_pack(&node->profile, gp_child_text(child));
+	gp_text_pack(gp_child_text(child), node->nccl_conf.data);
+	return true;
+}
+
+/* Gives the child's node pointers and a root that are valid here. */
+static bool adopt(struct gp_node *node, const char *packed, const struct gp_node_config *config,
+		  struct gpupod_error *error)
+{
+	const bool unpacked = gp_profile_unpack(&node->profile, &packed);
+
+	node->nccl_conf = (struct gp_text){0};
+	gp_text_put(&node->nccl_conf, packed);
+	if (node->source == GP_NODE_CAPTURE && !gp_root_open(&node->root, config->topology, error))
+		return false;
+	return (unpacked && !node->nccl_conf.failed) || gp_fail_memory(error);
+}
+
+struct gp_node *gp_node_open(const struct gp_host *host, const struct gp_node_config *config,
+			     struct gpupod_error *error)
+{
+	const struct gp_child_work work = {
+		.first = {.name = config->topology ? config->topology : "the node",
+			  .key = gp_hash_string(0, config->topology)},
+		.run = read_node,
+		.input = &(struct request){host, config},
+		.result_size = sizeof(struct gp_node),
+	};
+	struct gp_node *node = malloc(sizeof(*node));
+	struct gp_text packed = {0};
+
+	if (!node) {
+		gp_fail_memory(error);
+	} else if (gp_child_run(host, &work, node, &packed, error) != GP_CHILD_DONE) {
+		free(node);
+		node = NULL;
+	} else if (!adopt(node, packed.data, config, error)) {
+		gp_node_close(node);
+		node = NULL;
+	} else {
+		node->key = work.first.key;
+		node->listed_rails = config->rails ? config->rails : node->profile.rails;
+		node->rails_isolated = config->rails_isolated;
+		gp_node_choose_rails(node);
+	}
+	gp_text_free(&packed);
+	return node;
+}
+
+void gp_node_close(struct gp_node *node)
+{
+	if (!node)
+		return;
+	if (node->source == GP_NODE_CAPTURE)
+		gp_root_close(&node->root);
+	gp_profile_free(&node->profile);
+	gp_text_free(&node->nccl_conf);
+	free(node);
+}

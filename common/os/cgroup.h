@@ -1,0 +1,18 @@
+/*
+ * Getting a process out of a job's cgroups. Slurm drains a node whose step it cannot empty, and a
+ * process that is stuck in the kernel cannot be killed. A device cgroup also hides GPUs.
+ */
+#ifndef GPUPOD_CGROUP_H
+#define GPUPOD_CGROUP_H
+
+#include <sys/types.h>
+
+#include "common/os/sysroot.h"
+
+/* `pid` is 0 for the calling process. */
+bool gp_cgroup_is_a_jobs(const struct gp_root *root, pid_t pid);
+
+/* Moves the process to the top of each hierarchy in which it is a job's. Only root can. */
+void gp_cgroup_leave_job(const struct gp_root *root, pid_t pid);
+
+#endif
