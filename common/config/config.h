@@ -1,4 +1,4 @@
-/* gpupod.conf, as docs/configuration.md describes it. */
+/* gpupod.conf, as gpupod.conf(5) describes it. */
 #ifndef GPUPOD_CONFIG_H
 #define GPUPOD_CONFIG_H
 

@@ -1,6 +1,7 @@
 """`gpupod plan` and `gpupod topo`, on generated machines and on captures of real ones."""
 
 import json
+import subprocess
 import xml.etree.ElementTree as ElementTree
 
 import pytest
@@ -185,3 +186,21 @@ def test_the_picture_shows_every_core_and_keeps_names_as_text(gpupod, dgx, tmp_p
     labels = [text.text for text in ElementTree.fromstring(picture).iter("{http://www.w3.org/2000/svg}text")]
     assert [labels.count(str(task)) for task in range(8)] == [16] * 8
     assert "NIC <a>&:1" in labels
+
+
+@pytest.mark.parametrize("value", [b"caf\xe9", b"\xc3", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\xc0\xaf"])
+def test_json_is_utf8_whatever_bytes_a_variable_holds(prefix, tmp_path, value):
+    (tmp_path / "conf").write_bytes(b"[env]\nA" + value + b" = <" + value + b">\nB = " + "\u00e9\U0001f600".encode())
+    topology = machines.write_xml(machines.build("dgx-a100"), tmp_path / "node.xml")
+    command = [prefix / "bin/gpupod", "plan", "--json", "--ntasks=1", "--config", tmp_path / "conf", "--topology", topology]
+    env = json.loads(subprocess.run(command, env={}, stdout=subprocess.PIPE, check=True).stdout.decode())["tasks"][0]["env"]
+    replaced = value.decode(errors="replace")
+    assert (env[f"A{replaced}"], env["B"]) == (f"<{replaced}>", "\u00e9\U0001f600")
+
+
+def test_a_cached_xml_file_is_read_again_when_it_changes(gpupod, tmp_path):
+    for name in ("dgx-a100", "dgx-h100", "dgx-h100", "dgx-a100"):
+        topology = tmp_path / "node.xml"
+        topology.write_bytes(machines.write_xml(machines.build(name), tmp_path / "new.xml").read_bytes())
+        for _ in range(2):
+            assert json.loads(gpupod("plan", "--json", "--ntasks=1", "--topology", topology).stdout)["profile"] == name

@@ -129,6 +129,7 @@ def test_check_names_each_mismatch(cluster, keys, expected):
     "text, expected",
     [
         ("[node]", []),
+        ("[node]\nskip_checks = NVLink, roce_pfc", [("skip-checks", "[node] skip_checks: there is no check 'roce_pfc'")]),
         ("[pod absent]", [("no-pod", "no node with GPUs has the feature absent, so its rules apply to no job")]),
         ("[pod gpupod]\nnic_gres = efa", [("nic-count", "pod[1-4]: has no efa, which nic_gres names")]),
         ("[submit]\nexempt_users = root, @lab", [("exempt-unknown", "exempt_users: no such user: @lab")]),
@@ -146,7 +147,7 @@ def test_check_warns_of_a_plugin_that_runs_after_gpupod(start_cluster, plugins, 
     assert [id for id, _ in findings(cluster, "")] == expected
 
 
-@pytest.mark.parametrize("text, words", [(POD.pod_section(nodes="pod[2-1]"), "not a host list"), ("[submit]\nmod = audit", "mode")])
+@pytest.mark.parametrize("text, words", [(POD.pod_section(nodes="pod[2-1]"), "not a host list"), ("[submit]\nmod = audit", "mode"), ("[node]\nchek = fail", "check")])
 def test_check_refuses_what_the_plugin_would(cluster, text, words):
     result = cluster.run(f"gpupod config check --config {cluster.write('other.conf', text)}")
     assert result.returncode == 2 and words in result.stderr

@@ -1,6 +1,7 @@
 """The health checks at launch, on a real Slurm whose nodes replay captures."""
 
 import os
+import shutil
 
 import pytest
 
@@ -106,6 +107,26 @@ def test_another_jobs_rail_and_gpu_do_not_matter(cluster, pod2):
     assert len(said(cluster, TWO_NODES)) == 2
 
 
+def test_another_jobs_missing_rail_does_not_matter(cluster, pod2):
+    pod2.remove("sys/class/infiniband/mlx5_9")
+    rails = ",".join(f"mlx5_{rail}" for rail in "01236789")
+    for conf in ("", f"[node]\nrails = {rails}\n"):
+        cluster.write("gpupod.conf", conf)
+        assert said(cluster, f"{SRUN} -w pod[1-2] --gres=gpu:2 --ntasks-per-node=2 --gpupod-check=fail") == []
+        (line,) = said(cluster, TWO_NODES)
+        assert "pod2: nic-count" in line
+
+
+def test_a_launchers_daemon_is_judged_on_the_steps_own_gpus(cluster, pod2):
+    shutil.copy("/bin/true", cluster.home / "orted")
+    step = f"{SRUN} -w pod2 --gres=gpu:2 -n1 --gpupod-check=fail ./orted"
+    pod2.record("nvml", "gpus", pod2.gpus[7], lost=True)
+    assert cluster.run(step, check=True).stderr == ""
+    pod2.record("nvml", "gpus", pod2.gpus[1], lost=True)
+    result = cluster.run(step)
+    assert result.returncode != 0 and f"{pod2.gpus[1]}: the GPU has fallen off the bus" in result.stderr
+
+
 def test_nvlink_matters_to_several_gpus_and_fabric_manager_to_any(cluster, pod2):
     pod2.record("nvml", "gpus", pod2.gpus[0], links_up=10)
     assert said(cluster, ONE_GPU) == []
@@ -185,10 +206,12 @@ def test_checks_can_be_turned_off(cluster, pod2):
     assert said(cluster, TWO_NODES) == []
 
 
-def test_a_mistyped_skip_checks_is_told_and_stops_nothing(cluster):
-    cluster.write("gpupod.conf", "[node]\ncheck = fail\nskip_checks = gdr\n")
-    (line,) = said(cluster, ONE_NODE)
-    assert "not checked: skip_checks: there is no check 'gdr'" in line
+def test_a_mistyped_skip_checks_leaves_the_checks_on(cluster, pod2):
+    cluster.write("gpupod.conf", "[node]\nskip_checks = roce_pfc\n")
+    assert said(cluster, TWO_NODES) == []
+    pod2.lose_gpudirect()
+    (line,) = said(cluster, TWO_NODES)
+    assert "gpudirect-rdma" in line
 
 
 def test_the_limit_is_the_one_that_the_task_will_have(cluster):
@@ -269,6 +292,13 @@ class TestLiveNode:
             assert f"{node.capture.gpus[3]}: the GPU is still joining" in line
         assert node.nvml_starts() == 1
         assert (node.cache / "nvml").stat().st_mode & 0o777 == 0o600
+
+    def test_an_answer_in_which_nvml_refused_a_gpu_is_not_kept_for_the_next_job(self, cluster, node):
+        node.install_nvml("FORBIDDEN", gpu=7)
+        assert said(cluster, self.STEP.replace("gpu:8 -n8", "gpu:2 -n2")) == []
+        node.install_nvml("LINK_DOWN", gpu=7, keep_cache=True)
+        (line,) = said(cluster, f"{self.STEP} --gpupod-check=warn")
+        assert f"{node.capture.gpus[7]}: 17 of 18 NVLinks are up" in line
 
     def test_a_damaged_cache_is_discarded(self, cluster, node):
         node.install_nvml()

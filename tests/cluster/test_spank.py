@@ -169,6 +169,28 @@ def test_salloc_passes_its_options_on_and_an_option_beats_a_variable(cluster):
     )
 
 
+def test_exec_obeys_the_jobs_options(cluster, prefix):
+    def second_of_16(options, env=None, before="", start="sbatch"):
+        worker = f"env LOCAL_RANK=1 LOCAL_WORLD_SIZE=16 {before} {prefix}/bin/gpupod exec printenv GPUPOD_GPUS"
+        if start == "sbatch":
+            return cluster.batch(f"-N1 --gres=gpu:8 {options}", f"{worker} || true", env=env).strip()
+        return cluster.run(f"{start} -N1 -n1 --gres=gpu:8 {options} {worker}", env=env).stdout.strip()
+
+    cyclic, block = "0000:0f:00.0", "0000:07:00.0"
+    assert second_of_16("") == cyclic
+    assert second_of_16("--gpupod-map=block") == second_of_16("--gpupod-map=block", start="srun") == block
+    assert second_of_16("--gpupod-map=block --export=NONE") == block
+    assert second_of_16("--gpupod-map=block", env={"GPUPOD_MAP": "cyclic"}) == block
+    assert second_of_16("--gpupod-map=block", before="GPUPOD_MAP=cyclic") == cyclic
+    assert second_of_16("--gpupod=off") == second_of_16("--gpupod=off", start="srun") == ""
+
+
+def test_a_typo_in_the_controllers_sections_leaves_tasks_placed(cluster):
+    cluster.write("gpupod.conf", "[pod gpupod]\npartitons = gpu\n[submit]\nmode audit\n[env]\nNCCL_DEBUG = WARN\n")
+    result = cluster.run("srun --gres=gpu:1 printenv NCCL_DEBUG GPUPOD_GPUS", check=True)
+    assert (result.stdout.split(), result.stderr) == (["WARN", "0000:07:00.0"], "")
+
+
 def test_a_site_can_make_it_opt_in(cluster):
     cluster.write("gpupod.conf", "[node]\ndefault = off\nrails_isolated = yes\n")
     assert ours(tasks(cluster, "-n1")[0]) == set()

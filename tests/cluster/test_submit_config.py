@@ -75,6 +75,11 @@ def test_without_a_good_file_only_gpu_jobs_that_could_span_nodes_are_refused(sta
     assert gpus_held(cluster, accepted(cluster, "-N2 --gres=gpu:8")[0]) == ([8, 8], [])
 
 
+def test_a_typo_in_the_nodes_sections_refuses_no_job(start_pod):
+    cluster = start_pod(gpupod_conf='[node]\nchek = fail\n[pod gpupod]\npartitions = "gpu"\n[submit]\nmode = audit\n')
+    accepted(cluster, PARTIAL)
+
+
 def test_audit_logs_one_line_a_job_and_changes_nothing(start_pod):
     cluster = start_pod(gpupod_conf=pod_conf("mode = audit"))
     for options in f"{PARTIAL} -J 'a\"\nb%s'", "-p gpu -G16 -J routed", "-J plain":

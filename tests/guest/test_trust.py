@@ -40,6 +40,7 @@ def test_a_users_file_is_read_only_as_that_user(guest):
 def test_the_plugins_export_only_entry_points_and_cannot_exit_or_start_a_shell(guest, prefix):
     listing = guest.run(f"nm --dynamic {prefix}/lib/slurm/*.so", user=USER).stdout
     exported = set(re.findall(r"^[0-9a-f]+ [A-Z] (\w+)", listing, re.MULTILINE))
+    listing += guest.run(f"nm --dynamic {prefix}/lib/libgpupod.so.0", user=USER).stdout
     imported = set(re.findall(r"^ +U (\w+)", listing, re.MULTILINE))
     assert {"job_submit", "slurm_spank_task_init"} <= exported and "sched_setaffinity" in imported
 

@@ -33,13 +33,14 @@ class LiveNode:
         ]
         self._log = self.libraries / "starts"
 
-    def install_nvml(self, fault: str = "NONE", gpu: int = 0) -> None:
-        """`fault` is a name from nvml.c. What gpupod has kept of earlier answers is dropped."""
+    def install_nvml(self, fault: str = "NONE", gpu: int = 0, keep_cache: bool = False) -> None:
+        """`fault` is a name from nvml.c. What gpupod has kept of earlier answers is dropped, unless asked."""
         macros = [f"-DFAULT={fault}", f'-DFAULTY="{self.capture.gpus[gpu]}"', f'-DLOG="{self._log}"']
         library = self.libraries / "libnvidia-ml.so.1"
         subprocess.run(["cc", "-shared", "-fPIC", *macros, "-o", library, Path(__file__).with_name("nvml.c")], check=True)
         self._log.write_text("")
-        (self.cache / "nvml").unlink(missing_ok=True)
+        if not keep_cache:
+            (self.cache / "nvml").unlink(missing_ok=True)
 
     def run(self, *command: object) -> subprocess.CompletedProcess[str]:
         """The command may start with NAME=value words."""

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #ifndef LOG
-#define LOG "/dev/null" /* gets a line for each start */
+#define LOG "/dev/null" /* gets a line for each start, with the last of its cgroups */
 #endif
 #ifndef FAULTY
 #define FAULTY ""
@@ -56,9 +56,15 @@ static const enum fault faulty = FAULT;
 int nvmlInit_v2(void)
 {
 	FILE *const log = fopen(LOG, "a");
+	FILE *const groups = fopen("/proc/self/cgroup", "r");
+	char line[512] = "\n";
 
+	while (groups && fgets(line, sizeof(line), groups))
+		;
+	if (groups)
+		fclose(groups);
 	if (log) {
-		fputs("started\n", log);
+		fputs(line, log);
 		fclose(log);
 	}
 	if (faulty == HANG)
