@@ -4,9 +4,9 @@ include tests/fuzz/local.mk
 include tests/unit/local.mk
 
 # Files, not folders: Automake would ship what the build tree has in a folder of the same name.
-suite_folders = $(addprefix tests/,bench cli cluster fuzz guest harness packaging scripts)
+suite_folders = $(addprefix tests/,bench cli cluster fuzz guest harness packaging)
 suite_files = $(shell cd $(srcdir) && find $(suite_folders) -name '.*' -prune \
 	-o -name objects -prune -o -name __pycache__ -prune -o -type f -print)
 suite_programs = $(basename $(filter %.c,$(suite_files)))
-EXTRA_DIST += run packaging tests/pytest.ini $(wildcard $(srcdir)/tests/*.py) \
+EXTRA_DIST += run demo/demo.py packaging scripts tests/pytest.ini $(wildcard $(srcdir)/tests/*.py) \
 	$(filter-out %.o %.lo %.la %.so $(suite_programs),$(suite_files))

@@ -9,7 +9,7 @@ from harness.paths import SOURCE
 
 
 def demo(*arguments, typed=""):
-    command = [sys.executable, SOURCE / "tests/demo.py", *arguments]
+    command = [sys.executable, SOURCE / "demo/demo.py", *arguments]
     return subprocess.run(command, input=typed, capture_output=True, text=True, timeout=300, start_new_session=True)
 
 

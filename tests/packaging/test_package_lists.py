@@ -28,7 +28,7 @@ def system_headers(folders):
 
 def brought_by(package_list):
     """The list's packages and those that they depend on."""
-    script = f'. tests/scripts/packages.sh; apt-cache depends --recurse --important "${{{package_list}[@]}}"'
+    script = f'. scripts/packages.sh; apt-cache depends --recurse --important "${{{package_list}[@]}}"'
     return set(re.findall(r"^\w\S*", output("bash", "-c", script, cwd=SOURCE), re.M))
 
 

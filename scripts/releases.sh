@@ -34,7 +34,7 @@ in_release() {
 	# A copy, since each release has its own Autotools.
 	as_root rsync --recursive --links --checksum --executability --mkpath --delete-after \
 		--exclude=/.git --exclude=/build --filter=':- .gitignore' ./ "$root$tree"
-	as_root tests/scripts/enter-root "$root" env -C "$tree" GPUPOD_TEST_RELEASE="$release" "$@"
+	as_root scripts/enter-root "$root" env -C "$tree" GPUPOD_TEST_RELEASE="$release" "$@"
 }
 
 # Inside a root: a Debian suite that is still in development may have moved on.
