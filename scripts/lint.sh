@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Format, lints and types, on the files named or on all that git knows.
+# Format, lints and types, on the files named or on all that git knows. Layers are judged on the whole tree.
 
 # Every -D and -I that some target is built with, a line each.
 preprocessor_flags() {
@@ -39,6 +39,7 @@ lint() {
 		mapfile -t -O "${#flags[@]}" flags < <(python -m harness.nccl)
 	fi
 
+	((${#c_files[@]} == 0)) || python scripts/layers.py || status=1
 	on_each "${c_files[@]}" -- clang-format --dry-run --Werror {} || status=1
 	on_each "${scripts[@]}" -- shellcheck --external-sources {} || status=1
 	on_each "${product[@]}" -- gcc -std=c11 -Wall -Wextra -Wconversion -Werror -fsyntax-only "${flags[@]}" {} || status=1
