@@ -1,15 +1,23 @@
-"""The man pages and the completion list what the programs really take."""
+"""The manual and the completion say what the installed programs really take.
 
+Keys live in gpupod.conf(5), options in gpupod(1) and spank_gpupod(8), rules in submission.md and
+checks in checks.md.
+"""
+
+import json
 import re
 import shlex
 import subprocess
 
 import pytest
 
-from harness import paths
+from harness import machines, paths
 from harness.cluster import Nodes
+from harness.faults import Capture
 
-PAGES = ["gpupod.1", "gpupod.conf.5", "job_submit_gpupod.8", "spank_gpupod.8"]
+DOCS = paths.SOURCE / "docs"
+MAN_PAGES = sorted(path.name for path in (DOCS / "man").iterdir())
+MARKDOWN = [paths.SOURCE / "README.md", *sorted(DOCS.glob("*.md"))]
 OPTION = r"(?<![\w-])--[a-z][a-z-]*"
 
 
@@ -32,53 +40,120 @@ def commands(gpupod):
     return {name: set(re.findall(rf"^  ({OPTION})", gpupod(*name.split(), "--help", status=0).stdout, re.M)) for name in names}
 
 
+@pytest.fixture(scope="module")
+def machine(public_dir):
+    return Capture(machines.build("dgx-a100"), public_dir / "dgx-a100").folder
+
+
+@pytest.fixture
+def refusal(gpupod, tmp_path):
+    """Why `config check` refuses one line in a section. It does so before it asks Slurm."""
+
+    def refuse(section, line):
+        (tmp_path / "conf").write_text(f"[{section}{' p' * (section == 'pod')}]\n{line}\n")
+        return gpupod("config", "check", "--config", tmp_path / "conf", status=2).stderr.strip()
+
+    return refuse
+
+
 def subsections(text):
     return dict(re.findall(r"^\.SS (.*?)\n(.*?)(?=^\.S[SH] )", text, re.M | re.S))
 
 
-@pytest.mark.parametrize("name", PAGES)
-def test_pages_are_well_formed(name):
-    result = subprocess.run(["groff", "-man", "-ww", "-z", paths.SOURCE / "docs/man" / name], capture_output=True, text=True)
+def section(text, title):
+    return re.search(rf"^\.SH {title}\n(.*?)^\.SH ", text, re.M | re.S)[1]
+
+
+def tags(text):
+    """The heads of a page's indented paragraphs, a line for each."""
+    return "\n".join(re.findall(r"^\.T[PQ]\n(?:\.B )?(.*)", text, re.M))
+
+
+def keywords_in(refusal):
+    """The choices that are offered in place of the value '?'."""
+    return set(re.findall(r"(\w+)(?:,| or |$)", refusal.split("?")[-1].strip()))
+
+
+def anchors(path):
+    titles = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("name", MAN_PAGES)
+def test_each_page_is_installed_and_well_formed(prefix, name):
+    result = subprocess.run(["groff", "-man", "-ww", "-z", prefix / f"share/man/man{name[-1]}" / name], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
 
 
-def test_help_lists_every_option_in_the_source(commands):
-    sources = "".join(path.read_text() for path in (paths.SOURCE / "cli").rglob("*.[ch]"))
-    declared = {f"--{name}" for name in re.findall(r'\{"([a-z-]+)", (?:no|required)_argument', sources)}
-    assert declared == set().union(*commands.values(), {"--help"})
+@pytest.mark.parametrize("path", MARKDOWN, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text()):
+        target = path.parent / name if name else path
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
 def test_the_commands_page_has_each_command_with_its_options(page, commands):
-    described = subsections(page("gpupod.1"))
-    assert {title: set(re.findall(OPTION, text)) for title, text in described.items()} == {
-        f"gpupod {name}": options for name, options in commands.items()
+    common = set(re.findall(OPTION, tags(section(page("gpupod.1"), "COMMON OPTIONS"))))
+    own = {
+        re.match(r"gpupod ([a-z ]*[a-z])", title)[1]: set(re.findall(OPTION, tags(text)))
+        for title, text in subsections(page("gpupod.1")).items()
     }
+    assert own == {name: options - common for name, options in commands.items()}
+    assert common <= set().union(*commands.values())
 
 
-def test_the_configuration_page_has_each_key_and_keyword(page, gpupod, tmp_path):
-    tables = re.findall(r"gp_setting (\w+)_keys\[\] = \{(.*?)\};", (paths.SOURCE / "common/config/config.c").read_text(), re.S)
-    described = {re.match(r"\[(\w+)", title)[1]: text for title, text in subsections(page("gpupod.conf.5")).items()}
-    assert {section for section, _ in tables} == described.keys() - {"env"}
-    for section, table in tables:
-        keys = dict(re.findall(r"^\.T[PQ]\n(\w+) = (\S+)", described[section], re.M))
-        assert set(keys) == set(re.findall(r'\{[A-Z]+\("?(\w+)', table))
-        for key in (key for key in keys if "|" in keys[key]):
-            (tmp_path / "conf").write_text(f"[{section}{' p' * (section == 'pod')}]\n{key} = ?\n")
-            refusal = gpupod("topo", "--config", tmp_path / "conf", status=2).stderr.split("?")[-1]
-            assert all(re.search(rf"\b{word}\b", refusal) for word in keys[key].split("|")), refusal
-            assert len(re.findall(r",| or ", refusal)) == keys[key].count("|"), refusal
+def test_the_configuration_page_has_each_section(page, refusal):
+    described = {re.match(r"\[(\w+)", title)[1] for title in subsections(page("gpupod.conf.5"))}
+    assert described == set(re.findall(r"\[(\w+)", refusal("nonesuch", "").split("there are")[1]))
+
+
+@pytest.mark.parametrize("name", ["pod", "submit", "node"])
+def test_the_configuration_page_has_each_key_and_keyword(page, refusal, name):
+    (text,) = (text for title, text in subsections(page("gpupod.conf.5")).items() if title.startswith(f"[{name}"))
+    described = dict(re.findall(r"^(\w+) = (\S+)", tags(text), re.M))
+    assert set(described) == set(refusal(name, "zzzzzzzzzzzz = 1").split("this section takes ")[1].split(", "))
+    for key, values in described.items():
+        if "|" in values:
+            assert set(values.split("|")) == keywords_in(refusal(name, f"{key} = ?")), key
+
+
+def test_the_example_is_accepted_with_its_settings_uncommented(start_cluster, prefix, public_dir):
+    example = (prefix / "share/gpupod/gpupod.conf.example").read_text()
+    (public_dir / "conf").write_text(re.sub(r"^; (\w+ = )", r"\1", example, flags=re.M))
+    result = start_cluster([Nodes("pod", 1)]).run(f"{prefix}/bin/gpupod config check --config {public_dir}/conf")
+    assert result.returncode != 2 and "skip-checks" not in result.stdout, result.stdout + result.stderr
 
 
 def test_the_spank_page_has_the_options_that_srun_shows(page, start_cluster):
     shown = start_cluster([Nodes("pod", 1)]).run("srun --help", check=True).stdout
     option = r"--gpupod[a-z-]*(?:=[a-z|]+)?"
-    assert sorted(re.findall(rf"^\.TP\n({option})", page("spank_gpupod.8"), re.M)) == sorted(re.findall(rf"^ +({option})", shown, re.M))
+    assert sorted(re.findall(rf"^{option}", tags(page("spank_gpupod.8")), re.M)) == sorted(re.findall(rf"^ +({option})", shown, re.M))
 
 
-def test_the_spank_page_has_every_public_variable(page):
-    sources = "".join(path.read_text() for folder in ("common", "spank") for path in (paths.SOURCE / folder).rglob("*.[ch]"))
-    private = {"GPUPOD_EXPORTED", "GPUPOD_PLUGSTACK", "GPUPOD_SUBMIT_NOTE"}
-    assert set(re.findall(r"GPUPOD_[A-Z]+", page("spank_gpupod.8"))) == set(re.findall(r'"(GPUPOD_[A-Z_]+)"', sources)) - private
+def test_the_spank_page_has_the_variables_of_a_plan(page, gpupod, machine):
+    plan = json.loads(gpupod("plan", "--ntasks", 8, "--topology", machine, "--json", status=0).stdout)
+    described = set(re.findall(r"\w+", tags(section(page("spank_gpupod.8"), "ENVIRONMENT"))))
+    # A plan binds nothing.
+    assert {*plan["tasks"][0]["env"], "GPUPOD_BOUND"} == described
+
+
+def test_each_check_has_its_section(gpupod, machine):
+    # Without the variable, socket-interface has nothing to report.
+    report = gpupod("check", "--root", machine, "--json", env={"NCCL_SOCKET_IFNAME": "eth0"})
+    ids = {check["id"] for check in json.loads(report.stdout)["checks"]}
+    assert sorted(re.findall(r"^### `(.*)`", (DOCS / "checks.md").read_text(), re.M)) == sorted(ids)
+
+
+def test_every_rule_that_the_manual_cites_is_in_the_table():
+    listed = set(re.findall(r"^\| (R\d+) \|", (DOCS / "submission.md").read_text(), re.M))
+    assert {rule for path in MARKDOWN for rule in re.findall(r"\bR\d+\b", path.read_text())} == listed
+
+
+def test_the_librarys_page_names_only_what_the_header_declares(page, prefix):
+    name = r"(?:gpupod|GPUPOD)_\w+"
+    named = set(re.findall(name, page("gpupod.3")))
+    assert named and named <= set(re.findall(name, (prefix / "include/gpupod.h").read_text()))
 
 
 @pytest.fixture
@@ -109,8 +184,7 @@ def test_completion_offers_each_command_and_its_options(complete, commands):
 @pytest.mark.parametrize("option", ["bind", "map", "visible"])
 def test_completion_offers_the_real_keywords(complete, gpupod, option):
     refusal = gpupod("exec", f"--{option}", "?", "true", status=2).stderr
-    keywords = set(re.findall(r"(\w+)(?:,| or |$)", refusal.split("?")[-1].strip()))
-    assert complete(f"gpupod exec --{option} ") == complete(f"gpupod exec --verbose --{option}=") == keywords
+    assert complete(f"gpupod exec --{option} ") == complete(f"gpupod exec --verbose --{option}=") == keywords_in(refusal)
 
 
 def test_completion_offers_the_installed_profiles(complete, prefix):
