@@ -21,7 +21,7 @@ def system_headers(folders):
     sources = [path for folder in folders for path in (SOURCE / folder).rglob("*.[ch]")]
     names = {name for path in sources for name in re.findall(r"^#include <(.+)>", path.read_text(), re.M)}
     flags = output("pkg-config", "--cflags", "json-c").split()
-    for name in sorted(names - FROM_CONDA_FORGE):
+    for name in sorted(names - FROM_CONDA_FORGE - {"gpupod.h"}):
         rule = output("gcc", "-M", *flags, "-xc", "-", input=f"#include <{name}>\n")
         yield next(Path(word).resolve() for word in rule.split() if word.endswith(f"/{name}"))
 
