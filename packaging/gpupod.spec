@@ -11,8 +11,8 @@ multi-node jobs on whole pod nodes, and runs each task beside its GPU and NIC.}
 
 Name:           gpupod
 Version:        0.1.0
-Release:        1.slurm%{slurm_point}%{?dist}
-Summary:        Slurm plugins for NVLink GPU pods: command, profiles and manual
+Release:        2.slurm%{slurm_point}%{?dist}
+Summary:        Slurm plugins for NVLink GPU pods: command and manual
 License:        GPL-2.0-or-later
 Source0:        %{name}-%{version}.tar.gz
 
@@ -25,12 +25,13 @@ BuildRequires:  pkgconfig(json-c)
 BuildRequires:  pkgconfig(libibverbs)
 BuildRequires:  pkgconfig(libmnl)
 BuildRequires:  slurm-devel >= 22.05
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
 
 %description
 %{about}
 
 This package has the gpupod command, which shows placements, checks a node's
-fabric and writes the configuration, with the platform profiles and the manual.
+fabric and writes the configuration, and the manual.
 
 %package controller
 Summary:        Slurm plugins for NVLink GPU pods: for the controller
@@ -54,6 +55,23 @@ Requires:       (slurm >= %{slurm_release} with slurm < %{slurm_next_release})
 This package has the SPANK plugin. It does nothing until plugstack.conf
 names it.
 
+%package libs
+Summary:        Task placement for NVLink GPU pods: shared library and profiles
+# That package held the profiles.
+Conflicts:      %{name} < 0.1.0-2
+
+%description libs
+libgpupod places the tasks of a step beside their GPUs and NICs, and checks the
+node. It needs no Slurm. This package has it, and the profiles that it reads.
+
+%package devel
+Summary:        Task placement for NVLink GPU pods: development files
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+
+%description devel
+This package has libgpupod's header, pkg-config file, manual page and example,
+for a launcher or a scheduler's plugin that calls the library.
+
 %prep
 %autosetup
 
@@ -65,13 +83,14 @@ names it.
 %make_install
 
 %files
-%license COPYING
 %doc README.md docs/*.md
 %{_bindir}/gpupod
 %{_datadir}/bash-completion/completions/gpupod
-%{_datadir}/gpupod/
+%{_datadir}/gpupod/gpupod.conf.example
+%{_datadir}/gpupod/ondemand/
+%{_datadir}/gpupod/parallelcluster/
 %{_libexecdir}/gpupod/
-%{_mandir}/man*/*gpupod*
+%{_mandir}/man[158]/*gpupod*
 
 %files controller
 %{_libdir}/slurm/job_submit_gpupod.so
@@ -79,3 +98,16 @@ names it.
 %files node
 %{_libdir}/slurm/gpupod_step.so
 %{_libdir}/slurm/spank_gpupod.so
+
+%files libs
+%license COPYING
+%dir %{_datadir}/gpupod
+%{_datadir}/gpupod/profiles/
+%{_libdir}/libgpupod.so.0*
+
+%files devel
+%{_datadir}/gpupod/examples/
+%{_includedir}/gpupod.h
+%{_libdir}/libgpupod.so
+%{_libdir}/pkgconfig/gpupod.pc
+%{_mandir}/man3/gpupod.3*

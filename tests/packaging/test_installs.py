@@ -14,6 +14,7 @@ from harness.paths import BUILD, SOURCE
 
 JOBS = f"-j{os.cpu_count()}"
 ENV = {"PATH": "/usr/sbin:/usr/bin", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONPATH": str(SOURCE / "tests")}
+LIBRARY_DEBS = {"libgpupod0", "libgpupod-data", "libgpupod-dev"}
 MAIN_JOB = [sys.executable, Path(__file__).with_name("main_job.py")]
 
 # Runs a command on a copy-on-write view of this machine, so that dpkg installs for real and changes nothing.
@@ -32,12 +33,22 @@ def run(*command, cwd="/"):
     return result.stdout
 
 
-def install_and_run(source, prefix):
-    run("./configure", f"--prefix={prefix}", cwd=source)
+def install(source, *options, destination=""):
+    run("./configure", *options, cwd=source)
     run("make", JOBS, cwd=source)
-    run("make", "install", cwd=source)
+    run("make", "install", f"DESTDIR={destination}", cwd=source)
     shutil.rmtree(source)
-    run(*MAIN_JOB, prefix, prefix / "lib/slurm")
+
+
+def run_in_a_throwaway_root(scratch, folder, script, *command):
+    """The script, to which `folder` is $0, prepares the root for the command."""
+    scratch.mkdir()
+    throwaway = ["unshare", "--mount", "sh", "-ec", IN_A_THROWAWAY_ROOT, scratch, SOURCE, folder]
+    return run(*throwaway, "sh", "-ec", f'{script}\nexec "$@"', folder, *command)
+
+
+def files_of(deb):
+    return {line.split()[5].removeprefix(".") for line in run("dpkg-deb", "--contents", deb).splitlines()}
 
 
 @pytest.fixture(scope="module")
@@ -77,22 +88,54 @@ def test_the_tarball_lacks_no_file_and_has_nothing_built(tarball, tracked_files)
     assert {name for name in sources if not (SOURCE / name).exists()} == set()
 
 
-def test_from_the_tarball(tarball, version, tmp_path, public_dir):
+def test_from_the_tarball_under_an_odd_prefix(tarball, version, tmp_path, public_dir):
+    prefix = public_dir / "apps+tools/gpu-pod@0.1"
     run("tar", "-xf", tarball, cwd=tmp_path)
-    install_and_run(tmp_path / f"gpupod-{version}", public_dir / "from-tarball")
+    install(tmp_path / f"gpupod-{version}", f"--prefix={prefix}", f"--libdir={prefix}/lib64")
+    run("env", f"PKG_CONFIG_PATH={prefix}/lib64/pkgconfig", *MAIN_JOB, prefix, prefix / "lib/slurm")
 
 
-def test_from_a_clone(tracked_files, tmp_path, public_dir):
+def test_from_a_clone_under_usr_local_with_no_ldconfig(private_mounts, tracked_files, tmp_path):
+    """libtool gives no run path for a folder that ld.so.conf lists, though only ldconfig makes that list count."""
     run("git", "clone", SOURCE.as_uri(), tmp_path / "clone")
     run("autoreconf", "-i", cwd=tmp_path / "clone")
-    install_and_run(tmp_path / "clone", public_dir / "from-clone")
+    install(tmp_path / "clone", destination=tmp_path / "staged")
+    script = 'cp -r "$0"/usr/local/* /usr/local'
+    run_in_a_throwaway_root(tmp_path / "root", tmp_path / "staged", script, *MAIN_JOB, "/usr/local", "/usr/local/lib/slurm")
 
 
 def test_from_the_debs(private_mounts, debs, tmp_path):
-    folder = debs["gpupod"].parent
-    script = 'dpkg --install "$0"/*.deb && exec "$@"'
-    throwaway = ["unshare", "--mount", "sh", "-ec", IN_A_THROWAWAY_ROOT, tmp_path, SOURCE, folder]
-    run(*throwaway, "sh", "-c", script, folder, *MAIN_JOB, "/usr", system_plugin_dir())
+    script = 'dpkg --install "$0"/*.deb'
+    run_in_a_throwaway_root(tmp_path / "root", debs["gpupod"].parent, script, *MAIN_JOB, "/usr", system_plugin_dir())
+
+
+def test_the_debs_upgrade_the_first_release_whose_gpupod_held_the_profiles(private_mounts, debs, slurm_version, tmp_path):
+    profile = "/usr/share/gpupod/profiles/dgx-a100.conf"
+    old_version = f"0.1.0-1+slurm{slurm_version}"
+    control = f"Package: gpupod\nVersion: {old_version}\nArchitecture: all\nMaintainer: none\nDescription: old\n"
+    for name, text in {profile: "", "/DEBIAN/control": control}.items():
+        path = Path(f"{tmp_path}/old{name}")
+        path.parent.mkdir(parents=True)
+        path.write_text(text)
+    (tmp_path / "debs").mkdir()
+    run("dpkg-deb", "--build", tmp_path / "old", tmp_path / "debs/old")
+    for name, deb in debs.items():
+        shutil.copy(deb, tmp_path / f"debs/{name}")
+
+    # The profiles go first, while the old package still owns them.
+    script = """cd "$0"; dpkg --install old >&2
+        dpkg --install --refuse-downgrade --auto-deconfigure libgpupod-data libgpupod0 gpupod gpupod-* >&2"""
+    owner = run_in_a_throwaway_root(tmp_path / "root", tmp_path / "debs", script, "dpkg-query", "--search", profile)
+    assert owner == f"libgpupod-data: {profile}\n"
+
+
+def test_the_librarys_debs_bring_the_profiles_and_need_no_slurm(debs):
+    depends = {name: run("dpkg-deb", "--field", deb, "Depends") for name, deb in debs.items()}
+    assert "libgpupod0 (= " in depends["libgpupod-dev"] and "libgpupod-data (>= " in depends["libgpupod0"]
+    assert not [name for name in LIBRARY_DEBS if re.search(r"slurm[a-z-]|libslurm|\bgpupod\b", depends[name])]
+    profiles = {f"/usr/share/gpupod/profiles/{path.name}" for path in (SOURCE / "conf/profiles").iterdir()}
+    assert profiles <= files_of(debs["libgpupod-data"])
+    assert "/usr/share/man/man3/gpupod.3.gz" in files_of(debs["libgpupod-dev"])
 
 
 def test_lintian_has_no_error_or_warning(debs):
@@ -101,17 +144,18 @@ def test_lintian_has_no_error_or_warning(debs):
 
 
 def test_installing_a_deb_enables_nothing(debs, tmp_path):
-    assert set(debs) == {"gpupod", "gpupod-controller", "gpupod-node"}
+    assert set(debs) == {"gpupod", "gpupod-controller", "gpupod-node", *LIBRARY_DEBS}
     for name, deb in debs.items():
         run("dpkg-deb", "--raw-extract", deb, tmp_path / name)
         assert sorted(os.listdir(tmp_path / name)) == ["DEBIAN", "usr"]
-        assert sorted(os.listdir(tmp_path / name / "DEBIAN")) == ["control", "md5sums"]
+        for_the_linker = ["shlibs", "symbols", "triggers"] if name == "libgpupod0" else []
+        assert sorted(os.listdir(tmp_path / name / "DEBIAN")) == ["control", "md5sums", *for_the_linker]
 
 
 def test_the_debs_are_tied_to_their_slurm(debs, version, slurm_version):
     year, month, point = slurm_version.split(".")
     controller, node = (run("dpkg-deb", "--field", debs[f"gpupod-{role}"]) for role in ("controller", "node"))
-    assert f"Version: {version}-1+slurm{slurm_version}\n" in controller
+    assert re.search(rf"^Version: {version}-\d+\+slurm{slurm_version}$", controller, re.M)
     assert f"slurmctld (>= {slurm_version}), slurmctld (<< {year}.{month}.{int(point) + 1}~)" in controller
     assert f"(>= {year}.{month}), slurm-wlm-basic-plugins (<< {year}.{int(month) + 1}~)" in node
     assert "hwloc" not in controller and "verbs" not in controller
@@ -134,3 +178,11 @@ def test_the_rpms_are_split_by_role_and_tied_to_their_slurm(tarball, version, sl
     assert f"slurm-slurmctld = {slurm_version}" in query("controller", "--requires")
     assert any(line.startswith(f"(slurm >= {slurm_version[:5]} with") for line in query("node", "--requires"))
     assert query("controller", "--scripts") == query("node", "--scripts") == []
+
+    def names(role):
+        return {Path(name).name for name in query(role, "--list")}
+
+    assert {"libgpupod.so.0", "dgx-a100.conf"} <= names("libs")
+    assert {"libgpupod.so", "gpupod.h", "gpupod.pc", "plan.c"} <= names("devel")
+    assert not [line for line in query("libs", "--requires") if re.match(r"(lib)?slurm|gpupod", line)]
+    assert any(line.startswith("gpupod-libs") for line in query("devel", "--requires"))
