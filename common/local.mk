@@ -54,10 +54,12 @@ node_sources = \
 	common/plan/cores.c common/plan/cores.h \
 	common/plan/plan.c common/plan/plan.h \
 	common/plan/reassign.c \
+	common/plan/step.h \
 	common/profile/env_script.c common/profile/env_script.h \
+	common/profile/load.c common/profile/load.h \
 	common/profile/match.c common/profile/match.h \
 	common/profile/placeholders.c common/profile/placeholders.h \
-	common/profile/profile.c common/profile/profile.h \
+	common/profile/profile.h \
 	common/profile/reader.c common/profile/reader.h \
 	common/profile/vendor_script.c common/profile/vendor_script.h \
 	common/topology/discover.c common/topology/discover.h \

@@ -3,7 +3,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "common/base/text.h"
+void gp_make_printable(char *string)
+{
+	for (; *string; string++) {
+		if ((unsigned char)*string < ' ' || *string == '\177')
+			*string = '?';
+	}
+}
 
 bool gp_fail(struct gpupod_error *error, const char *format, ...)
 {

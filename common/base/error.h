@@ -7,6 +7,9 @@
 #define GP_PRINTF(format_index, first_index)                                                       \
 	__attribute__((format(printf, format_index, first_index)))
 
+/* Replaces each control character with '?'. */
+void gp_make_printable(char *string);
+
 /*
  * Sets the message and returns false. Control characters become '?', so quoted input cannot
  * forge a line in a log. The present message may be among the arguments, to add context to it.

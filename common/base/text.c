@@ -130,14 +130,6 @@ void gp_text_free(struct gp_text *text)
 	*text = (struct gp_text){0};
 }
 
-void gp_make_printable(char *string)
-{
-	for (; *string; string++) {
-		if ((unsigned char)*string < ' ' || *string == '\177')
-			*string = '?';
-	}
-}
-
 void gp_format_line(char *line, size_t size, const char *format, ...)
 {
 	va_list arguments;

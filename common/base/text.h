@@ -49,9 +49,6 @@ const char *gp_text_string(const struct gp_text *text);
 /* Frees the text and leaves it empty, ready for reuse. */
 void gp_text_free(struct gp_text *text);
 
-/* Replaces each control character with '?'. */
-void gp_make_printable(char *string);
-
 /* As snprintf(), and then gp_make_printable(). */
 void gp_format_line(char *line, size_t size, const char *format, ...) GP_PRINTF(3, 4);
 

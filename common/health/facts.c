@@ -139,9 +139,9 @@ const void *gp_facts_get(const struct gp_facts *facts, const struct gp_reading *
 
 const char *gp_facts_failure(const struct gp_facts *facts, const struct gp_reading *reading)
 {
-	const char *const failure = find(facts, reading)->failure;
+	const struct fact *const fact = find(facts, reading);
 
-	return *failure ? failure : NULL;
+	return fact && *fact->failure ? fact->failure : NULL;
 }
 
 void gp_facts_capture(const struct gp_facts *facts, struct gp_capture *capture)

@@ -74,7 +74,7 @@ static bool plan_tasks(struct gpupod_step *step, struct gpupod_error *error)
 	step->tasks = calloc(step->task_count, sizeof(*step->tasks));
 	if (!step->tasks)
 		return gp_fail_memory(error);
-	if (!binds_every_task(step))
+	if (step->task_gpus && !binds_every_task(step))
 		return plan_each_alone(&step->node->machine, &described, step->tasks, error);
 	if (!step->task_gpus && visible->count > 0 && visible->gpus == step->gpus &&
 	    step->task_count >= visible->count)

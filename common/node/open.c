@@ -1,6 +1,7 @@
-/* All but the last part of this file runs in a child process, whose end frees everything. */
+/* Up to read_node(), this file runs in a child process. */
 #include "common/node/open.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include "common/base/hash.h"
 #include "common/node/nccl_conf.h"
 #include "common/node/pairing.h"
+#include "common/profile/load.h"
 #include "common/profile/vendor_script.h"
 #include "common/topology/discover.h"
 #include "common/topology/netdevs.h"
@@ -24,8 +26,8 @@ static bool start_discovery(struct gp_child *child, struct gpupod_error *error)
 			      error);
 }
 
-static bool open_live(struct gp_child *child, struct gp_node *node, struct gp_machine *machine,
-		      struct gpupod_error *error)
+static bool open_live(struct gp_child *child, const struct gp_node *node,
+		      struct gp_machine *machine, struct gpupod_error *error)
 {
 	return start_discovery(child, error) && gp_discover_live(node->host, machine, error);
 }
@@ -33,17 +35,15 @@ static bool open_live(struct gp_child *child, struct gp_node *node, struct gp_ma
 static bool open_capture(struct gp_child *child, struct gp_node *node, const char *folder,
 			 struct gpupod_error *error)
 {
-	struct gp_text xml = {0};
+	char xml[PATH_MAX + sizeof(GP_CAPTURE_TOPOLOGY)];
 
 	node->source = GP_NODE_CAPTURE;
-	gp_text_add(&xml, "%s/" GP_CAPTURE_TOPOLOGY, folder);
-	if (xml.failed)
-		return gp_fail_memory(error);
+	snprintf(xml, sizeof(xml), "%s/" GP_CAPTURE_TOPOLOGY, folder);
 	if (!gp_root_open(&node->root, folder, error))
 		return false;
 	if (gp_root_access(&node->root, F_OK, GP_CAPTURE_TOPOLOGY))
 		return start_discovery(child, error) &&
-		       gp_discover_xml(node->host, xml.data, &node->machine, NULL, error);
+		       gp_discover_xml(node->host, xml, &node->machine, NULL, error);
 	if (gp_root_access(&node->root, F_OK, "sys/devices/system/cpu/cpu0/topology"))
 		return start_discovery(child, error) &&
 		       gp_discover_tree(node->host, folder, &node->machine, error);

@@ -68,12 +68,15 @@ static bool read_files(struct gp_child *child, const void *input, void *result,
 	gp_text_pack(packed, NULL);
 
 	const char *const topology = gp_user_setting(&user, "NCCL_TOPO_FILE");
-	if (!gp_pairing_yields_to(request->node, topology))
-		return true;
-	if (!gp_child_stage(child, (struct gp_stage){topology, 0, TIME_LIMIT_MS}, error))
-		return false;
-	gp_pairing_file_pack(topology, packed);
-	return true;
+	const bool replaces = gp_pairing_yields_to(request->node, topology);
+	const bool good =
+		!replaces ||
+		gp_child_stage(child, (struct gp_stage){topology, 0, TIME_LIMIT_MS}, error);
+
+	if (replaces && good)
+		gp_pairing_file_pack(topology, packed);
+	gp_vars_free(&user.nccl_conf);
+	return good;
 }
 
 static uint64_t hash_paths(char *const environment[])

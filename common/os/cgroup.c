@@ -38,7 +38,10 @@ static void move_to_top(const struct gp_root *root, const char *controllers, pid
 	const int fd = openat(root->fd, path, O_WRONLY | O_CLOEXEC);
 	if (fd < 0)
 		return;
-	dprintf(fd, "%d\n", pid);
+
+	/* A refusal leaves the process where it was, and there is nothing else to try. */
+	char number[16];
+	(void)!write(fd, number, (size_t)snprintf(number, sizeof(number), "%d", pid));
 	close(fd);
 }
 

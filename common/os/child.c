@@ -49,6 +49,7 @@ struct gp_child {
 	struct gp_stalls remembered;
 	struct gp_stalls stalled; /* to be skipped, as are the crashed */
 	struct gp_stalls crashed;
+	void *result; /* these two are the child's answer */
 	struct gp_text text;
 };
 
@@ -131,7 +132,7 @@ static _Noreturn void be_child(struct gp_child *child, int pipe_end)
 	const struct gp_host *const host = child->host;
 	const struct gp_child_work *const work = child->work;
 	struct progress *const progress = child->progress;
-	void *const result = calloc(1, work->result_size + 1);
+	void *const result = child->result = calloc(1, work->result_size + 1);
 
 	prctl(PR_SET_NAME, "gpupod-read");
 	prctl(PR_SET_PDEATHSIG, SIGKILL);

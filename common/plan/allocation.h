@@ -2,7 +2,7 @@
 #ifndef GPUPOD_PLAN_ALLOCATION_H
 #define GPUPOD_PLAN_ALLOCATION_H
 
-#include "common/plan/plan.h"
+#include "common/plan/step.h"
 
 #define MAX_POOLS (GP_MAX_DOMAINS * GP_MAX_THREADS)
 #define NO_POOL UINT16_MAX

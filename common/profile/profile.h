@@ -41,14 +41,6 @@ struct gp_profile {
 			     .link_layer = GP_LINK_UNKNOWN,                                        \
 			     .farthest_rail = GP_NEAR_ANYWHERE})
 
-/*
- * Loads the profile called `name`, or detects the machine's if that is NULL or "auto". The site's
- * files in `site_folder` (NULL for the usual one) add profiles, or amend the installed ones of the
- * same name. A missing folder is no error. On failure `profile` is the generic one.
- */
-bool gp_profile_load(const char *name, const char *site_folder, const struct gp_machine *machine,
-		     struct gp_profile *profile, struct gpupod_error *error);
-
 /* Bit i stands for priority i, on which PFC must be on. 0 if the profile does not say. */
 unsigned gp_profile_pfc_mask(const struct gp_profile *profile);
 

@@ -53,44 +53,42 @@ static bool export_xml(hwloc_topology_t topology, struct gp_text *text)
 	if (hwloc_topology_export_xmlbuffer(topology, &xml, &size, 0) < 0)
 		return false;
 	gp_text_put(text, xml);
+	hwloc_free_xmlbuffer(topology, xml);
 	return true;
 }
 
-/* Runs in the child, whose end frees everything. */
-static bool run_hwloc(struct gp_child *child, const void *input, void *result,
-		      struct gpupod_error *error)
+static bool load_xml(hwloc_topology_t topology, const char *path, struct gpupod_error *error)
 {
-	const struct source *const source = input;
-	struct layout *const layout = result;
 	struct gp_text xml = {0};
-	hwloc_topology_t topology;
+	const bool loaded =
+		gp_file_read(AT_FDCWD, path, GP_MAX_TOPOLOGY_BYTES, &xml, error) &&
+		((hwloc_topology_set_xmlbuffer(topology, gp_text_string(&xml),
+					       (int)xml.length + 1) == 0 &&
+		  hwloc_topology_load(topology) == 0) ||
+		 gp_fail(error,
+			 "%s: not a whole hwloc XML file of a format that hwloc " HWLOC_VERSION
+			 " reads; write one with 'lstopo --of xml'",
+			 path));
 
-	if (source->xml_path &&
-	    !gp_file_read(AT_FDCWD, source->xml_path, GP_MAX_TOPOLOGY_BYTES, &xml, error))
-		return false;
-	clearenv();
-	if ((source->folder && setenv("HWLOC_FSROOT", source->folder, 1) < 0) ||
-	    hwloc_topology_init(&topology) < 0)
-		return gp_fail_memory(error);
+	gp_text_free(&xml);
+	return loaded;
+}
+
+static bool load(hwloc_topology_t topology, const struct source *source, struct gpupod_error *error)
+{
 	hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
 	hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
 	leave_out_components(topology, source->with_nvml);
+	if (source->xml_path)
+		return load_xml(topology, source->xml_path, error);
+	return hwloc_topology_load(topology) == 0 ||
+	       gp_fail(error, "hwloc cannot read the machine in %s",
+		       source->folder ? source->folder : "/");
+}
 
-	if (source->xml_path) {
-		if (hwloc_topology_set_xmlbuffer(topology, gp_text_string(&xml),
-						 (int)xml.length + 1) < 0 ||
-		    hwloc_topology_load(topology) < 0)
-			return gp_fail(error,
-				       "%s: not a whole hwloc XML file of a format that "
-				       "hwloc " HWLOC_VERSION
-				       " reads; write one with 'lstopo --of xml'",
-				       source->xml_path);
-	} else if (hwloc_topology_load(topology) < 0) {
-		return gp_fail(error, "hwloc cannot read the machine in %s",
-			       source->folder ? source->folder : "/");
-	}
-	if (source->xml)
-		return export_xml(topology, gp_child_text(child)) || gp_fail_memory(error);
+static bool convert(hwloc_topology_t topology, const struct source *source, struct layout *layout,
+		    struct gpupod_error *error)
+{
 	if (gp_hwloc_cores(topology, &layout->machine, error) &&
 	    gp_hwloc_devices(topology, &layout->machine, error) &&
 	    (!source->xml_path || (source->netdevs_as_ports ? gp_hwloc_netdevs : gp_hwloc_ports)(
@@ -98,6 +96,25 @@ static bool run_hwloc(struct gp_child *child, const void *input, void *result,
 		return true;
 	return gp_fail(error, "%s: %s", source->xml_path ? source->xml_path : "this machine",
 		       error->message);
+}
+
+static bool run_hwloc(struct gp_child *child, const void *input, void *result,
+		      struct gpupod_error *error)
+{
+	const struct source *const source = input;
+	hwloc_topology_t topology;
+
+	clearenv();
+	if ((source->folder && setenv("HWLOC_FSROOT", source->folder, 1) < 0) ||
+	    hwloc_topology_init(&topology) < 0)
+		return gp_fail_memory(error);
+
+	const bool good =
+		load(topology, source, error) &&
+		(source->xml ? export_xml(topology, gp_child_text(child)) || gp_fail_memory(error)
+			     : convert(topology, source, result, error));
+	hwloc_topology_destroy(topology);
+	return good;
 }
 
 static bool discover(const struct gp_host *host, const struct source *source, struct layout *layout,

@@ -8,8 +8,7 @@ import pytest
 
 from harness import example, machines
 
-# Not dprintf(): like write(), it is how the library writes to a file that it has opened.
-PRINTS = r"v?f?w?printf|f?puts|f?putc|putchar|fwrite|perror|psignal|v?warnx?|v?syslog|stdout|stderr"
+PRINTS = r"v?[df]?w?printf|f?puts|f?putc|putchar|fwrite|perror|psignal|v?warnx?|v?syslog|stdout|stderr"
 EXITS = r"exit|_Exit|quick_exit|abort|assert_fail|assert_perror_fail|v?errx?|error|error_at_line"
 # The C runtime puts these in every shared library.
 RUNTIMES_OWN = {"completed.0", "__dso_handle", "__TMC_END__"}

@@ -9,6 +9,7 @@
 
 #include "common/launch/handles.h"
 #include "common/node/pairing.h"
+#include "common/profile/load.h"
 #include "common/profile/vendor_script.h"
 #include "tests/unit/fallible.h"
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/profile/load.h"
 #include "common/profile/placeholders.h"
 #include "common/profile/reader.h"
 

@@ -1,5 +1,4 @@
-/* Finds profiles in the installed folder and the site's. */
-#include "common/profile/profile.h"
+#include "common/profile/load.h"
 
 #include <errno.h>
 #include <fcntl.h>
