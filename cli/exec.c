@@ -137,8 +137,7 @@ static void say(void *worker, const char *line)
 
 static void advise(const struct worker *worker, const struct gpupod_step *step, unsigned flags)
 {
-	/* Where the plugin has been, it has given the warning. */
-	if (gpupod_step_warning(step) && !getenv("GPUPOD_PROFILE"))
+	if (gpupod_step_warning(step))
 		gp_cli_say(gpupod_step_warning(step));
 	if (flags & GPUPOD_KEEP_CPUS && worker->options.bind != GP_BIND_NONE)
 		gp_cli_say("the launcher has bound the workers, so their masks stay; "

@@ -49,7 +49,7 @@ node_sources = \
 	common/os/once.c common/os/once.h \
 	common/os/stalls.c common/os/stalls.h \
 	common/os/sysroot.c common/os/sysroot.h \
-	common/os/task_children.c common/os/task_children.h \
+	common/os/task_stalls.c common/os/task_stalls.h \
 	common/plan/allocation.h \
 	common/plan/cores.c common/plan/cores.h \
 	common/plan/plan.c common/plan/plan.h \

@@ -145,8 +145,8 @@ bool gpupod_step_set_user(struct gpupod_step *step, char *const environment[],
 gpupod_gpus gpupod_step_find_gpus(struct gpupod_step *step, struct gpupod_error *error);
 
 /*
- * For a launcher that is root, once the tasks of a prepared step have ended. It takes any child
- * that is stuck in the user's files out of the job's cgroups, and remembers the stall.
+ * For a launcher that is root, once the tasks of a prepared step have ended. The tasks could not
+ * take their stuck children out of the job's cgroups, or remember those stalls, so this does.
  */
 void gpupod_step_finish(const struct gpupod_step *step, uid_t user);
 

@@ -5,6 +5,7 @@
 #include "common/base/cpulist.h"
 #include "common/health/health.h"
 #include "common/launch/handles.h"
+#include "common/os/cgroup.h"
 
 struct gpupod_step *gpupod_step_new(const struct gpupod_node *node, struct gpupod_error *error)
 {
@@ -89,7 +90,7 @@ bool gpupod_step_prepare(struct gpupod_step *step, bool for_checks, struct gpupo
 	if (!step->user_files)
 		step->user_files = gp_once_new(GP_USER_FILES_MAX_BYTES);
 	if (!step->host.in_step)
-		step->host.in_step = gp_task_children_new();
+		step->host.in_step = gp_task_stalls_new();
 	if (!step->user_files || !step->host.in_step)
 		return gp_fail_memory(error);
 	if (!for_checks || step->node->source == GP_NODE_XML)
@@ -104,7 +105,8 @@ bool gpupod_step_prepare(struct gpupod_step *step, bool for_checks, struct gpupo
 
 void gpupod_step_finish(const struct gpupod_step *step, uid_t user)
 {
-	gp_task_children_release(step->host.in_step, &step->host.root, user);
+	gp_cgroup_release_stuck(&step->host.root, GP_CHILD_NAME);
+	gp_task_stalls_remember(step->host.in_step, &step->host.root, user);
 }
 
 static bool follow_users_topology(struct gpupod_step *step, struct gpupod_error *error)
@@ -148,7 +150,7 @@ void gpupod_step_free(struct gpupod_step *step)
 {
 	if (!step)
 		return;
-	gp_task_children_free(step->host.in_step);
+	gp_task_stalls_free(step->host.in_step);
 	gp_once_free(step->user_files);
 	gp_facts_free(step->facts);
 	gp_user_free(&step->user);

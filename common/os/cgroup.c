@@ -1,11 +1,22 @@
 #include "common/os/cgroup.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/file.h"
+#include "common/base/words.h"
+
 #define MOST_BYTES 8192
+#define LONGEST_PROCESS_LIST (16 << 20)
+
+/* Below a job or step, as in user/task_0. */
+#define DEEPEST 2
 
 static char *read_memberships(const struct gp_root *root, pid_t pid, char text[MOST_BYTES])
 {
@@ -45,17 +56,85 @@ static void move_to_top(const struct gp_root *root, const char *controllers, pid
 	close(fd);
 }
 
+/* Steps to the next hierarchy in which the process is a job's. A line reads "id:controllers:path".
+ */
+static bool next_job_cgroup(char **rest, const char **controllers, char **path)
+{
+	while ((*path = strsep(rest, "\n"))) {
+		strsep(path, ":");
+		*controllers = strsep(path, ":");
+		if (names_a_job(*path))
+			return true;
+	}
+	return false;
+}
+
 void gp_cgroup_leave_job(const struct gp_root *root, pid_t pid)
 {
 	char text[MOST_BYTES];
 	char *rest = geteuid() == 0 ? read_memberships(root, pid, text) : NULL;
+	const char *controllers;
 
-	/* A line reads "id:controllers:path". */
-	for (char *path; (path = strsep(&rest, "\n"));) {
-		strsep(&path, ":");
+	for (char *path; next_job_cgroup(&rest, &controllers, &path);)
+		move_to_top(root, controllers, pid);
+}
 
-		const char *const controllers = strsep(&path, ":");
-		if (names_a_job(path))
-			move_to_top(root, controllers, pid);
+/* Such a process never runs again, so moving it frees nothing, whoever gave it that name. */
+static bool is_stuck(const struct gp_root *root, pid_t pid, const char *name)
+{
+	char status[16384];
+	struct gp_span value;
+
+	return gp_root_read(root, status, sizeof(status), "proc/%d/status", pid) &&
+	       gp_find_field(status, "Name:", &value) && gp_span_equals(value, name) &&
+	       gp_find_field(status, "ShdPnd:", &value) &&
+	       strtoull(value.start, NULL, 16) >> (SIGKILL - 1) & 1;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it.
+static void release_below(const struct gp_root *root, const char *folder, const char *name,
+			  unsigned depth)
+{
+	struct gp_listing entries = {0};
+	struct gp_text pids = {0};
+	struct gpupod_error ignored;
+	struct gp_span word;
+	char path[PATH_MAX];
+
+	if (snprintf(path, sizeof(path), "%s/cgroup.procs", folder) < (int)sizeof(path))
+		gp_file_read(root->fd, path, LONGEST_PROCESS_LIST, &pids, &ignored);
+	for (const char *rest = pids.data; gp_list_next(&rest, &word);) {
+		const pid_t pid = (pid_t)strtol(word.start, NULL, 10);
+
+		if (pid > 0 && is_stuck(root, pid, name))
+			gp_cgroup_leave_job(root, pid);
+	}
+	gp_text_free(&pids);
+	if (depth < DEEPEST)
+		gp_root_list(root, &entries, "%s", folder);
+	for (size_t i = 0; i < entries.count; i++) {
+		if (entries.entries[i]->d_type == DT_DIR &&
+		    snprintf(path, sizeof(path), "%s/%s", folder, gp_listing_name(&entries, i)) <
+			    (int)sizeof(path))
+			release_below(root, path, name, depth + 1);
+	}
+	gp_listing_free(&entries);
+}
+
+void gp_cgroup_release_stuck(const struct gp_root *root, const char *name)
+{
+	char text[MOST_BYTES];
+	char *rest = read_memberships(root, 0, text);
+	const char *controllers;
+
+	for (char *path; next_job_cgroup(&rest, &controllers, &path);) {
+		char *const last = strrchr(path, '/');
+		char folder[PATH_MAX];
+
+		/* With v2 slurmstepd is in the step's "slurm", and with v1 in the job's own. */
+		if (!names_a_job(last))
+			*last = '\0';
+		snprintf(folder, sizeof(folder), "sys/fs/cgroup/%s%s", controllers, path);
+		release_below(root, folder, name, 0);
 	}
 }

@@ -134,12 +134,12 @@ static _Noreturn void be_child(struct gp_child *child, int pipe_end)
 	struct progress *const progress = child->progress;
 	void *const result = child->result = calloc(1, work->result_size + 1);
 
-	prctl(PR_SET_NAME, "gpupod-read");
+	/* Under proctrack/pgid it is the process group that Slurm must be able to empty. */
+	setpgid(0, 0);
+	prctl(PR_SET_NAME, GP_CHILD_NAME);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (host) {
-		gp_task_children_add(host->in_step, getpid());
+	if (host)
 		gp_cgroup_leave_job(&host->root, 0);
-	}
 	drop_streams(pipe_end);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0});
 
@@ -202,17 +202,14 @@ static bool ends_in_time(const struct gp_child *child, int fd, struct answer *an
 	return false;
 }
 
-static void reap(const struct gp_child *child, pid_t pid, int fd, bool has_ended)
+static void reap(pid_t pid, int fd, bool has_ended)
 {
 	if (!has_ended) {
 		kill(pid, SIGKILL);
 		has_ended = poll(&(struct pollfd){.fd = fd}, 1, DYING_MS) > 0;
 	}
-	if (!has_ended)
-		return;
-	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-	if (child->host)
-		gp_task_children_remove(child->host->in_step, pid);
+	if (has_ended)
+		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
 }
 
 static enum ending attempt(struct gp_child *child, struct answer *answer,
@@ -232,7 +229,7 @@ static enum ending attempt(struct gp_child *child, struct answer *answer,
 
 	const bool has_ended = pid < 0 || ends_in_time(child, ends[0], answer);
 	if (pid > 0)
-		reap(child, pid, ends[0], has_ended);
+		reap(pid, ends[0], has_ended);
 	if (ends[0] >= 0)
 		close(ends[0]);
 
@@ -260,7 +257,7 @@ static void skip_from_now_on(struct gp_child *child, enum ending ending)
 		return;
 	child->stalled_name = child->progress->name;
 	if (child->host && child->host->in_step)
-		gp_task_children_note_stall(child->host->in_step, stall);
+		gp_task_stalls_note(child->host->in_step, stall);
 	else if (child->host)
 		gp_stalls_remember(&child->host->root, stall);
 }

@@ -11,15 +11,16 @@
 
 #include "common/base/text.h"
 #include "common/os/sysroot.h"
-#include "common/os/task_children.h"
+#include "common/os/task_stalls.h"
 
 #define GP_READ_LIMIT_MS 3000
+#define GP_CHILD_NAME "gpupod-read" /* as ps shows it */
 
 /* The running system, whichever node is being read. */
 struct gp_host {
 	struct gp_root root;
-	bool retries;                     /* it tries again what stalled in the last minute */
-	struct gp_task_children *in_step; /* set where the caller is a step's task; or NULL */
+	bool retries;                   /* it tries again what stalled in the last minute */
+	struct gp_task_stalls *in_step; /* set where the caller is a step's task; or NULL */
 };
 
 struct gp_stage {

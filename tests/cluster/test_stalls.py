@@ -53,9 +53,9 @@ def node(site, public_dir, request):
     wait_for(lambda: set(site.node_states().values()) == {"idle"}, "the nodes to be idle and undrained", 60)
 
 
-def run(site, options="-N1", env=None):
+def run(site, options="-w pod1", env=None):
     """The first task's GPU, NICs and NCCL list, and gpupod's lines."""
-    result = site.run([*STEP.split(), *options.split(), *SHOW], env=env, check=True)
+    result = site.run([*STEP.split(), *options.split(), *SHOW], env=env, check=True, timeout=60)
     return sorted(result.stdout.split())[0].split("/"), [line for line in result.stderr.splitlines() if "gpupod:" in line]
 
 
@@ -69,7 +69,7 @@ def run_twice(site, attempts, **how):
 def test_a_gpu_that_hangs_matters_only_to_a_step_that_holds_it(site, node, stalled):
     with stalled(node.folder / f"proc/driver/nvidia/gpus/{node.gpus[7]}/information") as attempts:
         assert run_twice(site, attempts) == ([node.gpus[0], "mlx5_0:1", "listed"], [])
-        _, (line,) = run(site, "-N1 --gres=gpu:8")
+        _, (line,) = run(site, "-w pod1 --gres=gpu:8")
     assert f"gpu-count: {node.gpus[7]}: the driver did not describe this GPU in time" in line
 
 
@@ -115,8 +115,19 @@ def test_a_home_that_hangs_costs_its_user_only_nccls_variables(site, node, stall
     with stalled(home) as attempts:
         placement, (line,) = run_twice(site, attempts, env={"HOME": str(home)})
         assert run(site) == ([node.gpus[0], "mlx5_0:1", "listed"], [])
+        wait_for(lambda: set(site.node_states().values()) == {"idle"}, "the steps to end", 30)
     assert placement == [node.gpus[0], "mlx5_0:1", ""]
     assert "nccl.conf did not answer within 5 s, so tasks get no NCCL_* variable" in line
+
+
+def test_a_stuck_child_does_not_hold_up_a_step_under_linuxproc(start_cluster, node, stalled):
+    arguments = [f"conf={node.folder}/gpupod.conf"]
+    site = start_cluster([Nodes("pod", 1)], spank_args=arguments, slurm_conf=["ProctrackType=proctrack/linuxproc"])
+    home = node.folder / "home"
+    home.mkdir()
+    with stalled(home), stalled(node.folder / port("mlx5_3", "rate")):
+        assert run(site, env={"HOME": str(home)})[0] == [node.gpus[0], "", ""]
+        wait_for(lambda: site.node_states() == {"pod1": "idle"}, "the node to be idle and undrained", 30)
 
 
 def test_a_cufile_json_that_hangs_costs_nothing_else(site, node, stalled):
@@ -124,7 +135,7 @@ def test_a_cufile_json_that_hangs_costs_nothing_else(site, node, stalled):
     settings.write_text("{}")
     with stalled(settings) as attempts:
         for _ in range(2):
-            assert run(site, "-N1 -n1", {"CUFILE_ENV_PATH_JSON": str(settings)})[1] == []
+            assert run(site, "-w pod1 -n1", {"CUFILE_ENV_PATH_JSON": str(settings)})[1] == []
         assert attempts() == 1
 
 

@@ -69,6 +69,14 @@ def test_a_home_that_hangs_leaves_the_step_placed_and_the_node_up(guest, cluster
         assert_one_child_is_stuck_outside_the_job(guest, cluster)
 
 
+def test_a_child_of_exec_that_is_stuck_leaves_the_node_up(guest, cluster, stalled):
+    guest.run("mkdir -p /tmp/home")
+    with stalled("/tmp/home"):
+        result = guest.run("srun --gres=gpu:8 env HOME=/tmp/home LOCAL_RANK=5 gpupod exec printenv GPUPOD_GPUS", user=USER)
+        assert result.stdout.split() == [GPUS[5]]
+        assert_one_child_is_stuck_outside_the_job(guest, cluster)
+
+
 def test_a_step_that_is_cancelled_while_it_waits_for_a_home_leaves_the_node_up(guest, cluster, stalled):
     guest.run("mkdir -p /tmp/home")
     with stalled("/tmp/home"):

@@ -127,13 +127,8 @@ def test_the_example_answers_bad_input_with_one_line(program, dgx, arguments, wo
 
 
 @pytest.mark.parametrize("name, count, status", [("", 8, 0), ("", 4097, 2), ("absent", 8, 2)])
-@pytest.mark.parametrize(
-    "options",
-    ["--leak-check=full --show-leak-kinds=definite,indirect,possible --child-silent-after-fork=yes", "--leak-check=no"],
-    ids=["the-callers-leaks", "errors-in-any-process"],
-)
-def test_the_example_is_clean_under_valgrind(program, dgx, options, name, count, status):
-    """A time-limited child leaves its memory to _exit(), so only its errors count."""
-    command = ["valgrind", "--quiet", *options.split(), program, dgx / name, str(count)]
+def test_the_example_and_the_librarys_children_are_clean_under_valgrind(program, dgx, name, count, status):
+    leaks = ["--leak-check=full", "--show-leak-kinds=definite,indirect"]
+    command = ["valgrind", "--quiet", *leaks, program, dgx / name, str(count)]
     result = subprocess.run(command, env=example.ENV, capture_output=True, text=True)
     assert (result.returncode, re.findall(r"^==\d+==.*", result.stderr, re.M)) == (status, [])

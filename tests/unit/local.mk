@@ -9,6 +9,7 @@ fallible_ldflags = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=realloc
 
 if HAVE_CMOCKA
 unit_tests = \
+	tests/unit/test_cgroup \
 	tests/unit/test_child \
 	tests/unit/test_config \
 	tests/unit/test_env_script \
@@ -55,6 +56,9 @@ tests_unit_test_slurm_cores_LDADD = $(unit_libs)
 
 tests_unit_test_health_CFLAGS = $(unit_cflags)
 tests_unit_test_health_LDADD = $(unit_libs)
+
+tests_unit_test_cgroup_CFLAGS = $(unit_cflags)
+tests_unit_test_cgroup_LDADD = $(unit_libs)
 
 tests_unit_test_child_CFLAGS = $(unit_cflags)
 tests_unit_test_child_LDADD = $(unit_libs)
