@@ -88,10 +88,11 @@ common_libcpulist_la_LIBADD = $(HWLOC_LIBS)
 common_libnode_la_SOURCES = $(node_sources)
 common_libnode_la_LIBADD = common/libbase.la $(node_libs)
 
+# Bound at once, or each forked task and child would look its symbols up again.
 lib_LTLIBRARIES = common/libgpupod.la
 common_libgpupod_la_SOURCES =
 common_libgpupod_la_LIBADD = common/libnode.la
-common_libgpupod_la_LDFLAGS = $(AM_LDFLAGS) -no-undefined -version-info 0:0:0 \
+common_libgpupod_la_LDFLAGS = $(AM_LDFLAGS) -no-undefined -version-info 0:0:0 -Wl,-z,now \
 	-Wl,--version-script=$(srcdir)/common/libgpupod.map
 EXTRA_common_libgpupod_la_DEPENDENCIES = common/libgpupod.map
 EXTRA_DIST += common/libgpupod.map

@@ -94,6 +94,21 @@ def compare_srun():
         report("srun -n8", "ms", **{name: time * 1e3}, plain=without * 1e3)
 
 
+def compare_srun_on_xml():
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        xml = machines.write_xml(machines.build("dgx-a100"), Path(folder) / "node.xml")
+        with Cluster(PREFIX, spank_args=[f"topology={xml}"]) as gpupod, Cluster(PREFIX, spank=False) as plain:
+
+            def step(cluster):
+                job = cluster.submit("-N2 --exclusive --gres=gpu:8")
+                cluster.allocation(job)
+                return lambda: cluster.run(f"srun --jobid={job} -N2 --ntasks-per-node=8 /bin/true", check=True)
+
+            times = side_by_side(200, step(gpupod), step(plain))
+    report("srun -N2 -n16, from an XML file", "ms", gpupod=times[0] * 1e3, plain=times[1] * 1e3)
+
+
 def time_plan(step_work):
     capture = CAPTURES / "hwloc/g4dn.metal.xml"
     if not capture.exists():
@@ -119,6 +134,7 @@ def main():
                 compare_step_work(step_work)
                 compare_exec()
                 compare_srun()
+                compare_srun_on_xml()
         finally:
             subprocess.run(["umount", "--lazy", folder], check=True)
 

@@ -198,6 +198,7 @@ def compare_sbatch():
     for index, name in enumerate(["both_plugins", "job_submit_alone", "idle_spank_plugin"]):
         report("sbatch", "ms", **{name: times[index] * 1e3}, plain=times[-1] * 1e3)
         report("sbatch", "instructions", **{name: counts[index]}, plain=counts[-1])
+    report("sbatch", "ms", both_plugins=times[0] * 1e3, idle_spank_plugin=times[2] * 1e3)
 
 
 PARTS = {"decisions": measure_decisions, "snapshot": measure_snapshot, "control": measure_control, "sbatch": compare_sbatch}
