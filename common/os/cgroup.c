@@ -40,20 +40,34 @@ bool gp_cgroup_is_a_jobs(const struct gp_root *root, pid_t pid)
 }
 
 /* A v1 hierarchy is mounted under the names of its controllers, and v2 has none. */
-static void move_to_top(const struct gp_root *root, const char *controllers, pid_t pid)
+static bool move(const struct gp_root *root, const char *controllers, const char *group, pid_t pid)
 {
-	char path[256];
+	char path[2 * MOST_BYTES];
+	char number[16];
 
-	snprintf(path, sizeof(path), "sys/fs/cgroup/%s/cgroup.procs", controllers);
+	snprintf(path, sizeof(path), "sys/fs/cgroup/%s%s/cgroup.procs", controllers, group);
 
 	const int fd = openat(root->fd, path, O_WRONLY | O_CLOEXEC);
 	if (fd < 0)
-		return;
+		return false;
 
-	/* A refusal leaves the process where it was, and there is nothing else to try. */
-	char number[16];
-	(void)!write(fd, number, (size_t)snprintf(number, sizeof(number), "%d", pid));
+	const bool moved =
+		write(fd, number, (size_t)snprintf(number, sizeof(number), "%d", pid)) > 0;
 	close(fd);
+	return moved;
+}
+
+/* In a container the top takes no process. With v2, Slurm keeps "system" beside the jobs. */
+static void move_beside_job(const struct gp_root *root, const char *path, pid_t pid)
+{
+	const char *const step = strstr(path, "/step_");
+	const char *const job = step ? memrchr(path, '/', (size_t)(step - path)) : NULL;
+	char group[MOST_BYTES];
+
+	if (!job)
+		return;
+	snprintf(group, sizeof(group), "%.*s/system", (int)(job - path), path);
+	move(root, "", group, pid);
 }
 
 /* Steps to the next hierarchy in which the process is a job's. A line reads "id:controllers:path".
@@ -75,8 +89,10 @@ void gp_cgroup_leave_job(const struct gp_root *root, pid_t pid)
 	char *rest = geteuid() == 0 ? read_memberships(root, pid, text) : NULL;
 	const char *controllers;
 
-	for (char *path; next_job_cgroup(&rest, &controllers, &path);)
-		move_to_top(root, controllers, pid);
+	for (char *path; next_job_cgroup(&rest, &controllers, &path);) {
+		if (!move(root, controllers, "", pid) && !*controllers)
+			move_beside_job(root, path, pid);
+	}
 }
 
 /* Such a process never runs again, so moving it frees nothing, whoever gave it that name. */

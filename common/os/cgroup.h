@@ -12,7 +12,7 @@
 /* `pid` is 0 for the calling process. */
 bool gp_cgroup_is_a_jobs(const struct gp_root *root, pid_t pid);
 
-/* Moves the process to the top of each hierarchy in which it is a job's. Only root can. */
+/* Takes the process out of each cgroup that is a job's. Only root can. */
 void gp_cgroup_leave_job(const struct gp_root *root, pid_t pid);
 
 /*

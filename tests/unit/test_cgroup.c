@@ -1,4 +1,4 @@
-/* cgroup v1, as files in a folder. tests/guest/test_cgroups.py has the real v2. */
+/* Cgroups as files in a folder. tests/guest/test_cgroups.py has real ones, of v2. */
 #include "tests/unit/support.h"
 
 #include <stdlib.h>
@@ -40,33 +40,60 @@ static void assert_moved_to(const struct gp_root *root, const char *hierarchy, c
 	assert_string_equal(text, pid);
 }
 
-static void only_our_killed_child_leaves_and_only_the_jobs_hierarchies(void **state)
-{
-	char folder[] = "/tmp/gpupod-cgroup-XXXXXX";
-	struct gpupod_error error;
-	struct gp_root root;
+static char folder[] = "/tmp/gpupod-cgroup-XXXXXX";
+static struct gp_root root;
 
-	(void)state;
+static void make_tree(const char *script)
+{
 	if (geteuid() != 0) {
 		print_message("only root moves a process between cgroups\n");
 		skip();
 	}
-	assert_non_null(mkdtemp(folder));
-	run_in(folder, tree);
-	assert_true(gp_root_open(&root, folder, &error));
+	run_in(folder, script);
+}
+
+static void with_v1_only_our_killed_child_leaves_and_only_the_jobs_cgroups(void **state)
+{
+	(void)state;
+	make_tree(tree);
 	gp_cgroup_release_stuck(&root, "ours");
 	assert_moved_to(&root, "freezer", "11");
 	assert_moved_to(&root, "devices", "11");
 	assert_moved_to(&root, "memory", "");
+}
+
+static void where_the_top_takes_no_process_slurms_own_cgroup_does(void **state)
+{
+	(void)state;
+	make_tree("mkdir -p proc/21 sys/fs/cgroup/a.scope/system\n"
+		  "touch sys/fs/cgroup/a.scope/system/cgroup.procs\n"
+		  "echo 0::/a.scope/s5K1KKYAYG5D00/step_0/slurm >proc/21/cgroup");
+	gp_cgroup_leave_job(&root, 21);
+	assert_moved_to(&root, "a.scope/system", "21");
+}
+
+static int set_up(void **state)
+{
+	struct gpupod_error error;
+
+	(void)state;
+	return mkdtemp(folder) && gp_root_open(&root, folder, &error) ? 0 : -1;
+}
+
+static int tear_down(void **state)
+{
+	(void)state;
 	gp_root_close(&root);
 	run_in(folder, "rm -r \"$PWD\"");
+	return 0;
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(only_our_killed_child_leaves_and_only_the_jobs_hierarchies),
+		cmocka_unit_test(with_v1_only_our_killed_child_leaves_and_only_the_jobs_cgroups),
+		cmocka_unit_test(where_the_top_takes_no_process_slurms_own_cgroup_does),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -1,6 +1,7 @@
 #include "common/health/read/nvml_ask.h"
 
 #include "common/os/cache.h"
+#include "common/os/cgroup.h"
 #include "common/os/library.h"
 
 /* NVML's few declarations are repeated here, so that building needs no CUDA. */
@@ -190,6 +191,6 @@ void gp_nvml_ask(const struct gp_scope *scope, struct gp_nvml_facts *facts)
 	}
 	*facts = answer.facts;
 	/* Silence is kept too, so that a hung driver delays one step a minute and not all. */
-	if (!answer.refused)
+	if (facts->hung || (!answer.refused && !gp_cgroup_is_a_jobs(&node->root, 0)))
 		gp_cache_store(&node->root, &entry, facts);
 }
