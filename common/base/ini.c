@@ -91,7 +91,12 @@ static int handle(void *user, const char *title, const char *key, const char *va
 /* Without its comment, and the blanks around it. */
 static char *next_line(struct parser *parser)
 {
-	char *const line = parser->rest + strspn(parser->rest, " \t");
+	char *line = parser->rest + strspn(parser->rest, " \t");
+
+	/* Files that were joined have a mark each. */
+	if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+		line += strlen(BYTE_ORDER_MARK) + strspn(line + strlen(BYTE_ORDER_MARK), " \t");
+
 	char *end = line + strcspn(line, "\r\n");
 
 	parser->rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
@@ -162,8 +167,6 @@ bool gp_ini_parse(const char *name, const char *text, size_t length,
 	if (copy.failed)
 		return gp_fail_memory(error);
 	parser.rest = copy.data;
-	if (strncmp(parser.rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		parser.rest += strlen(BYTE_ORDER_MARK);
 
 	const bool parsed =
 		ini_parse_stream(feed, &parser, handle, &parser) >= 0 || gp_fail_memory(error);

@@ -73,7 +73,8 @@ static void files_as_people_save_them_read_alike(void **state)
 		"  # z\r\n  partial_nodes = WARN\r\n  [ Node ]\r\n  check = Fail\r\n[Env]\r\n"
 		"  My_Var = \"a;b#c\"\r\n",
 		"[pod Big]\rpartitions=a,b,\rnodes=n[1-2],m\rgpu_type=h100\rgpus_per_node=8\r"
-		"cpus_per_node=224\rpartial_nodes=warn\r[node]\rcheck=fail\r[env]\rMy_Var=a;b#c\r",
+		"cpus_per_node=224\rpartial_nodes=warn\r\xef\xbb\xbf[node]\rcheck=fail\r[env]\rMy_"
+		"Var=a;b#c\r",
 	};
 
 	(void)state;
