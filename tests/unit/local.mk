@@ -9,6 +9,7 @@ fallible_ldflags = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=realloc
 
 if HAVE_CMOCKA
 unit_tests = \
+	tests/unit/test_api \
 	tests/unit/test_cgroup \
 	tests/unit/test_child \
 	tests/unit/test_config \
@@ -56,6 +57,9 @@ tests_unit_test_slurm_cores_LDADD = $(unit_libs)
 
 tests_unit_test_health_CFLAGS = $(unit_cflags)
 tests_unit_test_health_LDADD = $(unit_libs)
+
+tests_unit_test_api_CFLAGS = $(unit_cflags)
+tests_unit_test_api_LDADD = $(unit_libs)
 
 tests_unit_test_cgroup_CFLAGS = $(unit_cflags)
 tests_unit_test_cgroup_LDADD = $(unit_libs)
