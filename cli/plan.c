@@ -159,8 +159,8 @@ static bool describe(const struct settings *settings, struct gpupod_step *step,
 	const gpupod_gpus gpus =
 		settings->gpus ? settings->gpus
 			       : gp_mask_below(gpupod_node_gpu_count(settings->target.node));
-	return gpupod_step_set_gpus(step, gpus, settings->binds_tasks ? settings->task_gpus : NULL,
-				    error) &&
+	return gpupod_step_set_gpus(step, gpus, settings->task_gpus,
+				    settings->binds_tasks ? settings->task_count : 0, error) &&
 	       gpupod_step_set_user(step, environ, error);
 }
 

@@ -160,13 +160,16 @@ static bool start_task(spank_t spank)
 	return state != STEP_READY || gp_launch_check(spank, &prepared);
 }
 
-/* After the last task, Slurm waits for the step's cgroup to empty. */
+/*
+ * After the last task, Slurm waits for the step's cgroup to empty. Any step may have run one of
+ * gpupod's commands, and so have a stuck child.
+ */
 static void end_task(spank_t spank)
 {
 	static unsigned ended;
 	uid_t user;
 
-	if (state == STEP_READY && ++ended == gp_job_local_tasks(spank) &&
+	if (++ended == gp_job_local_tasks(spank) &&
 	    spank_get_item(spank, S_JOB_UID, &user) == ESPANK_SUCCESS)
 		gpupod_step_finish(prepared.step, user);
 }

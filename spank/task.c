@@ -90,18 +90,18 @@ static bool describe_binding(const struct launch *launch, gpupod_gpus own,
 		differ |= all[i] != own;
 	}
 	/* A binding that gives every task the same GPUs still leaves the choice to the program. */
-	return !differ || gpupod_step_set_gpus(launch->prepared->step, held, all, error);
+	return !differ ||
+	       gpupod_step_set_gpus(launch->prepared->step, held, all, launch->task_count, error);
 }
 
-/* A launcher needs no GPU to get its variables. If it sees more than it was given, none is known.
- */
+/* A launcher needs no GPU for its variables. If it sees more than it was given, none is known. */
 static void find_launchers_gpus(const struct launch *launch)
 {
 	struct gpupod_error ignored;
 
 	if (gp_mask_count(gpupod_step_find_gpus(launch->prepared->step, &ignored)) >
 	    launch->gpu_count)
-		gpupod_step_set_gpus(launch->prepared->step, 0, NULL, &ignored);
+		gpupod_step_set_gpus(launch->prepared->step, 0, NULL, 0, &ignored);
 }
 
 static bool describe(struct launch *launch, struct gpupod_error *error)

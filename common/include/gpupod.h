@@ -14,6 +14,10 @@
  * Time limits. Calls marked "Forks" read the node in a child process, which they kill if it does
  * not answer within seconds. The caller gets a SIGCHLD for it, and need do nothing.
  *
+ * Cgroups. A job's cgroup is known by Slurm's names: its path holds "/job_" or "/step_". Root's
+ * children leave such a cgroup, which may hide GPUs, for the top one. If your launcher names them
+ * otherwise, make root's calls before it enters a job's, since their answers are cached for all.
+ *
  * Privileges. No call needs root, but root reads more and keeps a cache. Calls marked "As the
  * user" open files that a job names, so make them only with that user's privileges. Never give
  * gpupod_config_load() or gpupod_config_set() a job's text while privileged.
@@ -62,7 +66,10 @@ enum gpupod_config_flags {
 struct gpupod_config *gpupod_config_load(const char *path, const char *arguments, unsigned flags,
 					 struct gpupod_error *error);
 
-/* Sets a key of [node]. "topology" names a capture or an hwloc XML file to open. */
+/*
+ * Sets a key of [node] as a line of the file would, so an empty value changes nothing.
+ * "topology" names a capture or an hwloc XML file to open.
+ */
 bool gpupod_config_set(struct gpupod_config *config, const char *key, const char *value,
 		       struct gpupod_error *error);
 
@@ -118,11 +125,12 @@ bool gpupod_step_set_option(struct gpupod_step *step, const char *name, const ch
 bool gpupod_step_set_cpus(struct gpupod_step *step, const char *cpus, struct gpupod_error *error);
 
 /*
- * `task_gpus` is NULL, or the scheduler's own binding, with a set for each of GPUPOD_TASKS. If a
- * set is empty that task is not planned, and each of the others gets all the CPUs beside its GPUs.
+ * `task_gpus` is the scheduler's own binding, with a set for each of GPUPOD_TASKS. Without one,
+ * `count` is 0. If a set is empty that task is not planned, and each of the others gets all the
+ * CPUs beside its GPUs.
  */
 bool gpupod_step_set_gpus(struct gpupod_step *step, gpupod_gpus gpus, const gpupod_gpus task_gpus[],
-			  struct gpupod_error *error);
+			  unsigned count, struct gpupod_error *error);
 
 /*
  * Optional, for a launcher that has yet to fork the tasks: call it with the launcher's own
@@ -145,8 +153,9 @@ bool gpupod_step_set_user(struct gpupod_step *step, char *const environment[],
 gpupod_gpus gpupod_step_find_gpus(struct gpupod_step *step, struct gpupod_error *error);
 
 /*
- * For a launcher that is root, once the tasks of a prepared step have ended. The tasks could not
- * take their stuck children out of the job's cgroups, or remember those stalls, so this does.
+ * For a launcher that is root, once a step's tasks have ended. It remembers the stalls that the
+ * tasks of a prepared step met. If the caller is in the step's cgroup, it also kills the library's
+ * children there, and takes out those that are stuck. `step` may be NULL, to do only that.
  */
 void gpupod_step_finish(const struct gpupod_step *step, uid_t user);
 
@@ -156,7 +165,7 @@ void gpupod_step_free(struct gpupod_step *step);
 
 /*
  * Plans the step as it is described now. With no task it succeeds, as for a shell or a launcher's
- * daemon, and gpupod_task_new() then gives only the variables that all of the node's tasks share.
+ * daemon. For any rank, gpupod_task_new() then gives only the variables that all tasks share.
  */
 bool gpupod_step_plan(struct gpupod_step *step, struct gpupod_error *error);
 
@@ -235,11 +244,17 @@ struct gpupod_finding {
 	const char *summary; /* one line for this and later findings of its cause; NULL in those */
 };
 
-/* Runs every check on the whole node, for a job with that environment. As the user. Forks. */
+/*
+ * Runs every check on the whole node, for a job with that environment. It fails for an XML file,
+ * which holds nothing to check. As the user. Forks.
+ */
 struct gpupod_findings *gpupod_node_check(const struct gpupod_node *node, char *const environment[],
 					  struct gpupod_error *error);
 
-/* Finds only the faults that matter to the step and its own GPUs. As the user. Forks. */
+/*
+ * Finds only the faults that matter to the step and its own GPUs, so none in an XML file.
+ * As the user. Forks.
+ */
 struct gpupod_findings *gpupod_step_check(const struct gpupod_step *step,
 					  struct gpupod_error *error);
 

@@ -235,6 +235,7 @@ void gp_exports_copy_for_apptainer(const struct gp_user *user, struct gp_vars *v
 		const struct gp_var var = vars->items[i];
 
 		if (var.origin == GP_FROM_USER || is_search_path(var.name) ||
+		    strncmp(var.name, APPTAINER_PREFIX, strlen(APPTAINER_PREFIX)) == 0 ||
 		    user_has_copy(user, SINGULARITY_PREFIX, var.name, &copy) ||
 		    user_has_copy(user, APPTAINER_PREFIX, var.name, &copy))
 			continue;

@@ -13,10 +13,12 @@ static bool plan_each_alone(const struct gp_machine *machine, const struct gp_st
 	for (unsigned i = 0; i < whole->task_count; i++) {
 		struct gp_step alone = {.task_count = 1, .gpus = whole->task_gpus[i]};
 
-		gp_machine_cpus(machine, gp_machine_domains_near(machine, alone.gpus & whole->gpus),
-				&alone.cpus);
+		if (alone.gpus & ~whole->gpus)
+			return gp_fail(error,
+				       "task %u is bound to a GPU that the step does not hold", i);
+		gp_machine_cpus(machine, gp_machine_domains_near(machine, alone.gpus), &alone.cpus);
 		CPU_AND(&alone.cpus, &alone.cpus, &whole->cpus);
-		if (CPU_COUNT(&alone.cpus) == 0)
+		if (CPU_COUNT(&alone.cpus) == 0 || whole->bind == GP_BIND_NONE)
 			alone.cpus = whole->cpus;
 		if (alone.gpus && !gp_plan(machine, &alone, &tasks[i], error))
 			return false;

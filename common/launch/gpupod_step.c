@@ -64,10 +64,8 @@ bool gpupod_step_set_cpus(struct gpupod_step *step, const char *cpus, struct gpu
 }
 
 bool gpupod_step_set_gpus(struct gpupod_step *step, gpupod_gpus gpus, const gpupod_gpus task_gpus[],
-			  struct gpupod_error *error)
+			  unsigned count, struct gpupod_error *error)
 {
-	const unsigned count = task_gpus ? step->counts[GPUPOD_TASKS] : 0;
-
 	if (!gp_plan_has_gpus(&step->node->machine, gpus, error))
 		return false;
 
@@ -105,8 +103,15 @@ bool gpupod_step_prepare(struct gpupod_step *step, bool for_checks, struct gpupo
 
 void gpupod_step_finish(const struct gpupod_step *step, uid_t user)
 {
-	gp_cgroup_release_stuck(&step->host.root, GP_CHILD_NAME);
-	gp_task_stalls_remember(step->host.in_step, &step->host.root, user);
+	struct gpupod_error ignored;
+	struct gp_root root;
+
+	if (!gp_root_open(&root, "/", &ignored))
+		return;
+	gp_cgroup_release_stuck(&root, GP_CHILD_NAME);
+	if (step)
+		gp_task_stalls_remember(step->host.in_step, &root, user);
+	gp_root_close(&root);
 }
 
 static bool follow_users_topology(struct gpupod_step *step, struct gpupod_error *error)

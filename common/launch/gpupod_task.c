@@ -154,7 +154,7 @@ void gpupod_task_apply(struct gpupod_task *task, unsigned flags, gpupod_setenv_f
 		gp_exports_copy_for_apptainer(&step->user, &task->vars);
 	if (!gp_export(step->user.environment, &task->vars, &caller.editor, &error))
 		tell(&caller, error.message);
-	else if (is_placed)
+	if (is_placed)
 		narrow_visible(task, &caller);
 	if (is_placed && step->chosen.verbose) {
 		struct gp_text line = {0};

@@ -80,30 +80,54 @@ static void find_stale(char *const environment[], const struct gp_vars *vars, st
 	}
 }
 
-bool gp_export(char *const environment[], const struct gp_vars *vars,
-	       const struct gp_environment_editor *editor, struct gpupod_error *error)
+/* `refused` keeps the name of the first variable that could not be set. */
+static bool set(const struct gp_environment_editor *editor, const char *name, const char *value,
+		const char **refused)
 {
-	struct gp_vars stale = {0};
-	struct gp_text record = {0};
+	const bool is_set = editor->set(editor->context, name, value);
 
-	find_stale(environment, vars, &stale);
-	bool good = !stale.failed && !vars->failed;
-	for (size_t i = 0; good && i < stale.count; i++)
-		good = editor->set(editor->context, stale.items[i].name, NULL);
-	for (size_t i = 0; good && i < vars->count; i++) {
+	if (!is_set && !*refused)
+		*refused = name;
+	return is_set;
+}
+
+static bool replace(const struct gp_vars *stale, const struct gp_vars *vars,
+		    const struct gp_environment_editor *editor, struct gpupod_error *error)
+{
+	struct gp_text record = {0};
+	const char *refused = NULL;
+
+	for (size_t i = 0; i < stale->count; i++)
+		set(editor, stale->items[i].name, NULL, &refused);
+	for (size_t i = 0; i < vars->count; i++) {
 		const struct gp_var *const var = &vars->items[i];
 
-		if (var->origin == GP_FROM_USER)
+		if (var->origin == GP_FROM_USER || !set(editor, var->name, var->value, &refused))
 			continue;
-		good = editor->set(editor->context, var->name, var->value);
 		/* The user's own folders are in it too, so no later step may unset it. */
 		if (strcmp(var->name, "LD_LIBRARY_PATH") == 0)
 			continue;
 		gp_text_separate(&record, ",");
 		gp_text_add(&record, "%s=%" PRIx32, var->name, hash_of(var->value));
 	}
-	good = good && !record.failed && editor->set(editor->context, RECORD, record.data);
-	gp_vars_free(&stale);
+	if (record.failed)
+		refused = RECORD;
+	else
+		set(editor, RECORD, record.data, &refused);
 	gp_text_free(&record);
-	return good || gp_fail(error, "cannot set the task's variables");
+	return !refused || gp_fail(error, "cannot set %s", refused);
+}
+
+bool gp_export(char *const environment[], const struct gp_vars *vars,
+	       const struct gp_environment_editor *editor, struct gpupod_error *error)
+{
+	struct gp_vars stale = {0};
+
+	find_stale(environment, vars, &stale);
+
+	const bool good = stale.failed || vars->failed
+				  ? gp_fail(error, "cannot set the task's variables: out of memory")
+				  : replace(&stale, vars, editor, error);
+	gp_vars_free(&stale);
+	return good;
 }

@@ -18,7 +18,7 @@ struct gp_environment_editor {
 
 /*
  * Replaces what gpupod set in an outer step with `vars`, leaving those that come from the user.
- * With no `vars`, it leaves no trace of gpupod.
+ * With no `vars`, it leaves no trace of gpupod. One that the editor refuses does not stop the rest.
  */
 bool gp_export(char *const environment[], const struct gp_vars *vars,
 	       const struct gp_environment_editor *editor, struct gpupod_error *error);

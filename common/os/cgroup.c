@@ -7,12 +7,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
 #include "common/base/words.h"
 
 #define MOST_BYTES 8192
+#define MOST_STATUS_BYTES 16384
 #define LONGEST_PROCESS_LIST (16 << 20)
 
 /* Below a job or step, as in user/task_0. */
@@ -70,8 +72,7 @@ static void move_beside_job(const struct gp_root *root, const char *path, pid_t 
 	move(root, "", group, pid);
 }
 
-/* Steps to the next hierarchy in which the process is a job's. A line reads "id:controllers:path".
- */
+/* Steps to the next hierarchy in which the process is a job's. A line is id:controllers:path. */
 static bool next_job_cgroup(char **rest, const char **controllers, char **path)
 {
 	while ((*path = strsep(rest, "\n"))) {
@@ -95,21 +96,39 @@ void gp_cgroup_leave_job(const struct gp_root *root, pid_t pid)
 	}
 }
 
-/* Such a process never runs again, so moving it frees nothing, whoever gave it that name. */
-static bool is_stuck(const struct gp_root *root, pid_t pid, const char *name)
+static bool read_status(const struct gp_root *root, pid_t pid, const char *label,
+			char status[MOST_STATUS_BYTES], struct gp_span *value)
 {
-	char status[16384];
+	return gp_root_read(root, status, MOST_STATUS_BYTES, "proc/%d/status", pid) &&
+	       gp_find_field(status, label, value);
+}
+
+/* A killed process never runs again, so moving it frees nothing, whoever gave it that name. */
+static void release(const struct gp_root *root, pid_t pid, const char *name, bool may_kill)
+{
+	char status[MOST_STATUS_BYTES];
+	char folder[32];
 	struct gp_span value;
 
-	return gp_root_read(root, status, sizeof(status), "proc/%d/status", pid) &&
-	       gp_find_field(status, "Name:", &value) && gp_span_equals(value, name) &&
-	       gp_find_field(status, "ShdPnd:", &value) &&
-	       strtoull(value.start, NULL, 16) >> (SIGKILL - 1) & 1;
+	snprintf(folder, sizeof(folder), "proc/%d", pid);
+
+	/* Unlike its number, this cannot come to mean another process. */
+	const int process = openat(root->fd, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (process < 0)
+		return;
+	if (read_status(root, pid, "Name:", status, &value) && gp_span_equals(value, name)) {
+		if (may_kill)
+			syscall(SYS_pidfd_send_signal, process, SIGKILL, NULL, 0);
+		if (read_status(root, pid, "ShdPnd:", status, &value) &&
+		    strtoull(value.start, NULL, 16) >> (SIGKILL - 1) & 1)
+			gp_cgroup_leave_job(root, pid);
+	}
+	close(process);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it.
 static void release_below(const struct gp_root *root, const char *folder, const char *name,
-			  unsigned depth)
+			  bool may_kill, unsigned depth)
 {
 	struct gp_listing entries = {0};
 	struct gp_text pids = {0};
@@ -122,8 +141,8 @@ static void release_below(const struct gp_root *root, const char *folder, const 
 	for (const char *rest = pids.data; gp_list_next(&rest, &word);) {
 		const pid_t pid = (pid_t)strtol(word.start, NULL, 10);
 
-		if (pid > 0 && is_stuck(root, pid, name))
-			gp_cgroup_leave_job(root, pid);
+		if (pid > 0)
+			release(root, pid, name, may_kill);
 	}
 	gp_text_free(&pids);
 	if (depth < DEEPEST)
@@ -132,7 +151,7 @@ static void release_below(const struct gp_root *root, const char *folder, const 
 		if (entries.entries[i]->d_type == DT_DIR &&
 		    snprintf(path, sizeof(path), "%s/%s", folder, gp_listing_name(&entries, i)) <
 			    (int)sizeof(path))
-			release_below(root, path, name, depth + 1);
+			release_below(root, path, name, may_kill, depth + 1);
 	}
 	gp_listing_free(&entries);
 }
@@ -151,6 +170,7 @@ void gp_cgroup_release_stuck(const struct gp_root *root, const char *name)
 		if (!names_a_job(last))
 			*last = '\0';
 		snprintf(folder, sizeof(folder), "sys/fs/cgroup/%s%s", controllers, path);
-		release_below(root, folder, name, 0);
+		/* Slurm is about to kill what is left of this step, but not the job's others. */
+		release_below(root, folder, name, strstr(strrchr(folder, '/'), "/step_"), 0);
 	}
 }

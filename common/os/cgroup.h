@@ -16,8 +16,8 @@ bool gp_cgroup_is_a_jobs(const struct gp_root *root, pid_t pid);
 void gp_cgroup_leave_job(const struct gp_root *root, pid_t pid);
 
 /*
- * For root, in a step's cgroup: does that for each of the step's processes that has that name, and
- * has been killed but not ended. The user's own stuck processes stay, for Slurm to see.
+ * For root, in the cgroup of a step whose tasks have ended: kills the step's processes of that
+ * name, and takes out those that do not end. The user's own stuck processes stay, for Slurm to see.
  */
 void gp_cgroup_release_stuck(const struct gp_root *root, const char *name);
 

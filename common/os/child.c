@@ -133,7 +133,11 @@ static _Noreturn void be_child(struct gp_child *child, int pipe_end)
 	const struct gp_child_work *const work = child->work;
 	struct progress *const progress = child->progress;
 	void *const result = child->result = calloc(1, work->result_size + 1);
+	sigset_t signals;
 
+	/* After another fatal signal the kernel drops SIGKILL, by which a stuck child is known. */
+	sigfillset(&signals);
+	sigprocmask(SIG_SETMASK, &signals, NULL);
 	/* Under proctrack/pgid it is the process group that Slurm must be able to empty. */
 	setpgid(0, 0);
 	prctl(PR_SET_NAME, GP_CHILD_NAME);

@@ -22,6 +22,11 @@ static bool load_all(const struct gp_root *root, struct gp_stalls *stalls)
 	return loaded;
 }
 
+static bool is_fresh(const struct gp_stall *stall)
+{
+	return stall->id && gp_uptime_s() - stall->uptime_s < MAX_AGE_S;
+}
+
 void gp_stalls_load(const struct gp_root *root, struct gp_stalls *stalls)
 {
 	if (!load_all(root, stalls))
@@ -29,8 +34,7 @@ void gp_stalls_load(const struct gp_root *root, struct gp_stalls *stalls)
 	for (unsigned i = 0; i < GP_MAX_STALLS; i++) {
 		struct gp_stall *const stall = &stalls->items[i];
 
-		if (gp_uptime_s() - stall->uptime_s >= MAX_AGE_S ||
-		    (stall->user != 0 && stall->user != getuid()))
+		if (!is_fresh(stall) || (stall->user != 0 && stall->user != getuid()))
 			*stall = (struct gp_stall){0};
 	}
 }
@@ -46,13 +50,16 @@ bool gp_stalls_hold(const struct gp_stalls *stalls, uint64_t id)
 
 void gp_stalls_add(struct gp_stalls *stalls, struct gp_stall stall)
 {
-	struct gp_stall *oldest = stalls->items;
+	struct gp_stall *oldest = NULL;
 
-	for (unsigned i = 1; i < GP_MAX_STALLS; i++) {
-		if (stalls->items[i].uptime_s < oldest->uptime_s)
-			oldest = &stalls->items[i];
+	for (struct gp_stall *item = stalls->items; item < stalls->items + GP_MAX_STALLS; item++) {
+		const bool is_protected = stall.user != 0 && item->user == 0 && is_fresh(item);
+
+		if (!is_protected && (!oldest || item->uptime_s < oldest->uptime_s))
+			oldest = item;
 	}
-	*oldest = stall;
+	if (oldest)
+		*oldest = stall;
 }
 
 void gp_stalls_remember(const struct gp_root *root, struct gp_stall stall)

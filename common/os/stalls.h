@@ -24,7 +24,7 @@ void gp_stalls_load(const struct gp_root *root, struct gp_stalls *stalls);
 
 bool gp_stalls_hold(const struct gp_stalls *stalls, uint64_t id);
 
-/* Adds one, in place of the oldest if need be. */
+/* Adds one, in place of the oldest if need be. A user's never replaces a fresh one of root's. */
 void gp_stalls_add(struct gp_stalls *stalls, struct gp_stall stall);
 
 /* Each changes the node's record. As with the rest of the cache, only root can. */

@@ -69,17 +69,31 @@ def test_a_home_that_hangs_leaves_the_step_placed_and_the_node_up(guest, cluster
         assert_one_child_is_stuck_outside_the_job(guest, cluster)
 
 
-def test_a_child_of_exec_that_is_stuck_leaves_the_node_up(guest, cluster, stalled):
+@pytest.mark.parametrize("option", ["--gpupod=on", "--gpupod=off"])
+def test_a_child_of_exec_that_is_stuck_leaves_the_node_up(guest, cluster, stalled, option):
     guest.run("mkdir -p /tmp/home")
     with stalled("/tmp/home"):
-        result = guest.run("srun --gres=gpu:8 env HOME=/tmp/home LOCAL_RANK=5 gpupod exec printenv GPUPOD_GPUS", user=USER)
-        assert result.stdout.split() == [GPUS[5]]
+        worker = "env HOME=/tmp/home GPUPOD=on LOCAL_RANK=5 gpupod exec printenv GPUPOD_GPUS"
+        assert guest.run(f"srun --gres=gpu:8 {option} {worker}", user=USER).stdout.split() == [GPUS[5]]
         assert_one_child_is_stuck_outside_the_job(guest, cluster)
 
 
-def test_a_step_that_is_cancelled_while_it_waits_for_a_home_leaves_the_node_up(guest, cluster, stalled):
+WAIT_UNTIL_STUCK = f"until [ -s {ASKERS} ]; do sleep 0.1; done"
+STUCK_WORKER = "env HOME=/tmp/home LOCAL_RANK=0 gpupod exec sleep 600"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"HOME=/tmp/home srun --gres=gpu:1 sleep 600 & {WAIT_UNTIL_STUCK}; scancel --signal=KILL --me; wait",
+        f"HOME=/tmp/home srun --gres=gpu:1 sleep 600 & {WAIT_UNTIL_STUCK}; scancel --me; wait",
+        f"srun --gres=gpu:1 {STUCK_WORKER} & {WAIT_UNTIL_STUCK}; scancel --me; wait",
+        f"srun --gres=gpu:1 sh -c '{STUCK_WORKER} & {WAIT_UNTIL_STUCK}'",
+    ],
+    ids=["killed", "cancelled", "cancelled-in-exec", "exec-outlives-its-task"],
+)
+def test_a_step_that_ends_while_it_waits_for_a_home_leaves_the_node_up(guest, cluster, stalled, script):
     guest.run("mkdir -p /tmp/home")
     with stalled("/tmp/home"):
-        cancel = f"until [ -s {ASKERS} ]; do sleep 0.1; done; scancel --signal=KILL --me"
-        guest.run(f"HOME=/tmp/home srun --gres=gpu:1 sleep 600 & {cancel}; wait", user=USER)
+        guest.run(script, user=USER)
         assert_one_child_is_stuck_outside_the_job(guest, cluster)

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/base/clock.h"
 #include "common/os/child.h"
 
 enum conduct {
@@ -123,12 +124,23 @@ static void a_child_holds_no_pipe_of_its_parents(void **state)
 	assert_false(held);
 }
 
+static void users_stalls_never_push_out_roots(void **state)
+{
+	struct gp_stalls stalls = {0};
+
+	(void)state;
+	for (uint64_t id = 1; id <= 3ULL * GP_MAX_STALLS; id++)
+		gp_stalls_add(&stalls, (struct gp_stall){id, gp_uptime_s(), id == 1 ? 0 : 1000});
+	assert_true(gp_stalls_hold(&stalls, 1) && gp_stalls_hold(&stalls, 3ULL * GP_MAX_STALLS));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_end_of_a_child_is_reported_and_reaped),
 		cmocka_unit_test(a_stage_that_hangs_or_crashes_costs_only_itself),
 		cmocka_unit_test(a_child_holds_no_pipe_of_its_parents),
+		cmocka_unit_test(users_stalls_never_push_out_roots),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
