@@ -14,6 +14,7 @@
 /* inih cuts a longer section title short, in silence. */
 #define LONGEST_TITLE 48
 
+#define BLANKS " \t\f\v"
 #define EXPECTED "expected 'key = value' or '[section]'"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -91,11 +92,11 @@ static int handle(void *user, const char *title, const char *key, const char *va
 /* Without its comment, and the blanks around it. */
 static char *next_line(struct parser *parser)
 {
-	char *line = parser->rest + strspn(parser->rest, " \t");
+	char *line = parser->rest + strspn(parser->rest, BLANKS);
 
 	/* Files that were joined have a mark each. */
 	if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		line += strlen(BYTE_ORDER_MARK) + strspn(line + strlen(BYTE_ORDER_MARK), " \t");
+		line += strlen(BYTE_ORDER_MARK) + strspn(line + strlen(BYTE_ORDER_MARK), BLANKS);
 
 	char *end = line + strcspn(line, "\r\n");
 
@@ -121,6 +122,11 @@ static bool is_whole_title(const char *line, struct gpupod_error *error)
 	       gp_fail(error, "a section's title has at most %d characters", LONGEST_TITLE);
 }
 
+static bool lacks_opening_bracket(const char *line)
+{
+	return *line && !strpbrk(line, "[=:") && line[strlen(line) - 1] == ']';
+}
+
 static char *feed(char *buffer, int size, void *stream)
 {
 	struct parser *const parser = stream;
@@ -139,6 +145,9 @@ static char *feed(char *buffer, int size, void *stream)
 
 		if (*line == '[' && !is_whole_title(line, parser->error)) {
 			refuse(parser, line + 1, NULL);
+		} else if (lacks_opening_bracket(line)) {
+			gp_fail(parser->error, EXPECTED);
+			refuse(parser, line, NULL);
 		} else if (*line) {
 			/* A full buffer makes later releases of inih ask for the line's end. */
 			gp_copy_string(buffer, (size_t)size - 1, line);

@@ -4,11 +4,14 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "common/base/file.h"
 #include "common/base/ini.h"
 #include "common/base/settings.h"
 #include "common/base/words.h"
+
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 
 #define KEYWORDS(...)                                                                              \
 	.keywords = (const char *const[])                                                          \
@@ -73,7 +76,9 @@ struct reader {
 	struct gp_config *config;
 	enum gp_config_reader purpose;
 	enum section section;
-	struct gpupod_error bad_title; /* why the section is unknown; else empty */
+	struct gpupod_error why_unknown; /* the first error of an unknown section; else empty */
+	bool has_known_key;              /* in that section */
+	struct gpupod_error unclaimed;   /* that of the first such section without one */
 	gp_mask pod_given[GP_MAX_PODS];
 	gp_mask submit_given;
 	gp_mask node_given;
@@ -81,8 +86,8 @@ struct reader {
 
 static bool is_feature_name(struct gp_span name)
 {
-	return strspn(name.start, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				  "0123456789_-.=") == name.length;
+	return strspn(name.start, LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.=") ==
+	       name.length;
 }
 
 static bool add_pod(struct gp_config *config, struct gp_span name, unsigned line,
@@ -137,11 +142,20 @@ static enum section split_title(const char *title, struct gp_span *name)
 	return section;
 }
 
+static void end_section(struct reader *reader)
+{
+	if (!reader->has_known_key && !*reader->unclaimed.message)
+		reader->unclaimed = reader->why_unknown;
+	*reader->why_unknown.message = '\0';
+	reader->has_known_key = false;
+}
+
 static bool on_section(void *context, const char *title, unsigned line, struct gpupod_error *error)
 {
 	struct reader *const reader = context;
 	struct gp_span name;
 
+	end_section(reader);
 	reader->section = split_title(title, &name);
 	if (reader->section == SECTION_UNKNOWN)
 		return gp_fail(error,
@@ -175,31 +189,52 @@ static bool on_entry(void *context, const char *key, const char *value, struct g
 	return gp_vars_define(&config->env, key, value, GP_FROM_SITE, error);
 }
 
-static enum section section_of(const char *key)
+static enum section guess_from_title(const char *title)
+{
+	const char *const start = gp_trimmed(title).start;
+	struct gp_span name;
+
+	if (strncasecmp(start, "node", 4) == 0 || strncasecmp(start, "env", 3) == 0)
+		return SECTION_NODE;
+	return split_title(title, &name);
+}
+
+static enum section guess_from_key(const char *key)
 {
 	if (gp_settings_find(pod_keys, key) || gp_settings_find(submit_keys, key))
 		return SECTION_POD;
-	return SECTION_NODE;
+	if (gp_settings_find(node_keys, key))
+		return SECTION_NODE;
+	return strpbrk(key, LOWER_CASE) ? SECTION_UNKNOWN : SECTION_ENV;
 }
 
-/* A section with a mistyped title is a pod's if it has a name, and else is told by its keys. */
+/* A section with a mistyped title is told by how that starts, or else by its keys. */
 static bool is_anothers_error(void *context, const char *title, const char *key,
 			      struct gpupod_error *error)
 {
 	struct reader *const reader = context;
-	struct gp_span name;
 
 	if (title) {
-		reader->section = split_title(title, &name);
-		if (reader->section == SECTION_UNKNOWN && name.length > 0)
-			reader->section = SECTION_POD;
-		reader->bad_title = *error;
+		end_section(reader);
+		reader->section = guess_from_title(title);
 	}
-	if (reader->section != SECTION_UNKNOWN || !key)
+	if (reader->section != SECTION_UNKNOWN)
 		return !reads(reader, reader->section);
-	if (*reader->bad_title.message)
-		*error = reader->bad_title;
-	return !reads(reader, section_of(key));
+	if (!*reader->why_unknown.message)
+		reader->why_unknown = *error;
+
+	const enum section owner = key ? guess_from_key(key) : SECTION_UNKNOWN;
+	reader->has_known_key |= owner != SECTION_UNKNOWN;
+	*error = reader->why_unknown;
+	return !reads(reader, owner);
+}
+
+/* What nothing tells may be a pod, whose section alone means something without a key. */
+static bool has_no_lost_pod(struct reader *reader, struct gpupod_error *error)
+{
+	end_section(reader);
+	return !*reader->unclaimed.message || !reads(reader, SECTION_POD) ||
+	       gp_fail(error, "%s", reader->unclaimed.message);
 }
 
 bool gp_config_parse(const char *name, const char *text, size_t length,
@@ -210,7 +245,8 @@ bool gp_config_parse(const char *name, const char *text, size_t length,
 	struct reader reader = {.config = config, .purpose = purpose, .section = SECTION_UNKNOWN};
 
 	*config = (struct gp_config){0};
-	if (!gp_ini_parse(name, text, length, &handlers, &reader, error)) {
+	if (!gp_ini_parse(name, text, length, &handlers, &reader, error) ||
+	    !has_no_lost_pod(&reader, error)) {
 		gp_config_free(config);
 		return false;
 	}

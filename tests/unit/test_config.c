@@ -66,7 +66,8 @@ static void files_as_people_save_them_read_alike(void **state)
 {
 	static const char *const spellings[] = {
 		"[pod Big]\npartitions=a,b\nnodes=n[1-2],m\ngpu_type=h100\ngpus_per_node=8\n"
-		"cpus_per_node=224\npartial_nodes=warn\n[node]\ncheck=fail\n[env]\nMy_Var=a;b#c",
+		"cpus_per_node=224\npartial_nodes=warn\n\f\n[node]\n\vcheck=fail\n[env]\nMy_Var=a;"
+		"b#c",
 		"\xef\xbb\xbf[POD  Big ] # pod\r\n\r\n  Partitions = a, b\r\n\tNODES = n[1-2] m ; "
 		"x\r\n"
 		"  gpu_type = h100 # y\r\n  gpus_per_node = 8 \r\n  cpus_per_node = 224\r\n"
@@ -215,7 +216,18 @@ static void an_error_stops_only_the_reader_of_its_section(void **state)
 		{"[nod]\nrails = a", GP_FOR_NODE, "f:1: unknown section [nod]"},
 		{"[env]\nexport A = 1", GP_FOR_NODE, "f:2: 'export A'"},
 		{"[environment]\nA = 1", GP_FOR_NODE, "f:1: unknown section"},
-		{"[other]", 0, "f:1: unknown section"},
+		{"[podq]", GP_FOR_CONTROLLER, "f:1: unknown section [podq]"},
+		{"[hopper]", GP_FOR_CONTROLLER, "f:1: unknown section [hopper]"},
+		{"pod q", GP_FOR_CONTROLLER, "f:1: expected"},
+		{"[node]\nsubmit]\nupdates = allow", GP_FOR_CONTROLLER, "f:2: expected"},
+		{"[sumbit]\nudpates = allow", GP_FOR_CONTROLLER, "f:1: unknown section"},
+		{"[sumbit]\nupdates allow", GP_FOR_CONTROLLER, "f:1: unknown section"},
+		{"[submit]\nnode]\nrails = a", GP_FOR_NODE, "f:2: expected"},
+		{"[no de]\nrails = a", GP_FOR_NODE, "f:1: unknown section"},
+		{"[nodes]", GP_FOR_NODE, "f:1: unknown section"},
+		{"[nodes]x\nrails = a", GP_FOR_NODE, "f:1: expected"},
+		{"[envs nccl]\nA = 1", GP_FOR_NODE, "f:1: unknown section"},
+		{"[variables]\nNCCL_DEBUG = WARN", GP_FOR_NODE, "f:1: unknown section"},
 	};
 
 	(void)state;
