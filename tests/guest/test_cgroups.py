@@ -87,10 +87,10 @@ STUCK_WORKER = "env HOME=/tmp/home LOCAL_RANK=0 gpupod exec sleep 600"
     [
         f"HOME=/tmp/home srun --gres=gpu:1 sleep 600 & {WAIT_UNTIL_STUCK}; scancel --signal=KILL --me; wait",
         f"HOME=/tmp/home srun --gres=gpu:1 sleep 600 & {WAIT_UNTIL_STUCK}; scancel --me; wait",
-        f"srun --gres=gpu:1 {STUCK_WORKER} & {WAIT_UNTIL_STUCK}; scancel --me; wait",
+        f"srun --gres=gpu:1 {STUCK_WORKER} & {WAIT_UNTIL_STUCK}; kill $(cut -d' ' -f1 {ASKERS}); scancel --me; wait",
         f"srun --gres=gpu:1 sh -c '{STUCK_WORKER} & {WAIT_UNTIL_STUCK}'",
     ],
-    ids=["killed", "cancelled", "cancelled-in-exec", "exec-outlives-its-task"],
+    ids=["killed", "cancelled", "sigterm-reaches-the-child-first", "exec-outlives-its-task"],
 )
 def test_a_step_that_ends_while_it_waits_for_a_home_leaves_the_node_up(guest, cluster, stalled, script):
     guest.run("mkdir -p /tmp/home")
