@@ -117,6 +117,22 @@ static void drop_streams(int kept)
 	}
 }
 
+/*
+ * After a signal such as SIGTERM the kernel drops SIGKILL, by which a stuck child is known.
+ * Those of a crash do not have that effect, and must still end it.
+ */
+static void block_signals(void)
+{
+	sigset_t signals;
+
+	sigfillset(&signals);
+	sigdelset(&signals, SIGBUS);
+	sigdelset(&signals, SIGFPE);
+	sigdelset(&signals, SIGILL);
+	sigdelset(&signals, SIGSEGV);
+	sigprocmask(SIG_SETMASK, &signals, NULL);
+}
+
 static bool send_all(int fd, const char *bytes, size_t size)
 {
 	for (ssize_t sent; size > 0; bytes += sent, size -= (size_t)sent) {
@@ -133,11 +149,8 @@ static _Noreturn void be_child(struct gp_child *child, int pipe_end)
 	const struct gp_child_work *const work = child->work;
 	struct progress *const progress = child->progress;
 	void *const result = child->result = calloc(1, work->result_size + 1);
-	sigset_t signals;
 
-	/* After another fatal signal the kernel drops SIGKILL, by which a stuck child is known. */
-	sigfillset(&signals);
-	sigprocmask(SIG_SETMASK, &signals, NULL);
+	block_signals();
 	/* Under proctrack/pgid it is the process group that Slurm must be able to empty. */
 	setpgid(0, 0);
 	prctl(PR_SET_NAME, GP_CHILD_NAME);
