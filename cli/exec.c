@@ -7,8 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/node_options.h"
-#include "common/base/cpulist.h"
-#include "common/config/step_options.h"
+#include "common/config/step_setup.h"
 
 /* The variables by which a launcher tells a worker its place on the node. */
 struct launcher {
@@ -90,17 +89,11 @@ static bool launcher_has_bound(const cpu_set_t *own)
 
 static bool take_own_cpus(struct gpupod_step *step, unsigned *flags, struct gpupod_error *error)
 {
-	struct gp_text list = {0};
 	cpu_set_t own;
 
 	sched_getaffinity(0, sizeof(own), &own);
 	*flags |= launcher_has_bound(&own) ? GPUPOD_KEEP_CPUS : 0;
-	gp_cpulist_describe(&own, &list);
-
-	const bool taken =
-		list.failed ? gp_fail_memory(error) : gpupod_step_set_cpus(step, list.data, error);
-	gp_text_free(&list);
-	return taken;
+	return gp_step_set_cpu_set(step, &own, error);
 }
 
 static bool plan(const struct worker *worker, struct gpupod_step *step, unsigned *flags,

@@ -7,7 +7,7 @@
 #include "cli/plan_report.h"
 #include "common/base/cpulist.h"
 #include "common/base/words.h"
-#include "common/config/step_options.h"
+#include "common/config/step_setup.h"
 
 #define MOST_GPUS (8 * sizeof(gpupod_gpus))
 

@@ -57,11 +57,6 @@ void gp_report_figure(json_object *object, const char *key, double value)
 	add(object, key, json_object_new_double_s(value, digits));
 }
 
-void gp_report_flag(json_object *object, const char *key, bool value)
-{
-	add(object, key, json_object_new_boolean(value));
-}
-
 void gp_report_text(json_object *object, const char *key, struct gp_text *text)
 {
 	require(!text->failed);

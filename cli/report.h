@@ -10,7 +10,6 @@
 void gp_report_string(json_object *object, const char *key, const char *value);
 void gp_report_number(json_object *object, const char *key, int64_t value);
 void gp_report_figure(json_object *object, const char *key, double value); /* to four digits */
-void gp_report_flag(json_object *object, const char *key, bool value);
 void gp_report_text(json_object *object, const char *key, struct gp_text *text);
 /* These two add an array of the comma-separated items. */
 void gp_report_items(json_object *object, const char *key, const char *list);

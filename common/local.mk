@@ -13,7 +13,7 @@ base_sources = \
 	common/base/words.c common/base/words.h \
 	common/config/config.c common/config/config.h \
 	common/config/options.c common/config/options.h \
-	common/config/step_options.h
+	common/config/step_setup.h
 
 # The rest of the library.
 node_sources = \

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#include "common/config/step_options.h"
+#include "common/config/step_setup.h"
 #include "spank/health.h"
 #include "spank/pyxis.h"
 #include "spank/task.h"

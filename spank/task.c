@@ -1,6 +1,7 @@
 #include "spank/task.h"
 
 #include "common/base/cpulist.h"
+#include "common/config/step_setup.h"
 #include "spank/cores.h"
 
 /* One task's view of its step. */
@@ -53,22 +54,16 @@ static bool find_cpus(struct launch *launch, cpu_set_t *cpus, uint32_t *cpus_per
 static bool describe_cpus(struct launch *launch, struct gpupod_error *error)
 {
 	struct gpupod_step *const step = launch->prepared->step;
-	struct gp_text list = {0};
 	uint32_t cpus_per_task = 0;
 	cpu_set_t cpus;
-	bool good = true;
 
 	spank_get_item(launch->spank, S_STEP_CPUS_PER_TASK, &cpus_per_task);
-	if (gpupod_node_is_live(launch->prepared->node)) {
-		if (!find_cpus(launch, &cpus, &cpus_per_task, error))
-			return false;
-		gp_cpulist_describe(&cpus, &list);
-		good = list.failed ? gp_fail_memory(error)
-				   : gpupod_step_set_cpus(step, list.data, error);
-		gp_text_free(&list);
-	}
+	if (gpupod_node_is_live(launch->prepared->node) &&
+	    (!find_cpus(launch, &cpus, &cpus_per_task, error) ||
+	     !gp_step_set_cpu_set(step, &cpus, error)))
+		return false;
 	gpupod_step_set_count(step, GPUPOD_CPUS_PER_TASK, cpus_per_task);
-	return good;
+	return true;
 }
 
 /* Under a binding each task sees only its own GPUs, so the tasks pool what they know. */

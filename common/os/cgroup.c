@@ -34,11 +34,11 @@ static bool names_a_job(const char *path)
 	return path && (strstr(path, "/job_") || strstr(path, "/step_"));
 }
 
-bool gp_cgroup_is_a_jobs(const struct gp_root *root, pid_t pid)
+bool gp_cgroup_is_a_jobs(const struct gp_root *root)
 {
 	char text[MOST_BYTES];
 
-	return names_a_job(read_memberships(root, pid, text));
+	return names_a_job(read_memberships(root, 0, text));
 }
 
 /* A v1 hierarchy is mounted under the names of its controllers, and v2 has none. */

@@ -9,10 +9,10 @@
 
 #include "common/os/sysroot.h"
 
-/* `pid` is 0 for the calling process. */
-bool gp_cgroup_is_a_jobs(const struct gp_root *root, pid_t pid);
+/* Whether the calling process is in a job's cgroup. */
+bool gp_cgroup_is_a_jobs(const struct gp_root *root);
 
-/* Takes the process out of each cgroup that is a job's. Only root can. */
+/* Takes the process, or the caller for 0, out of each cgroup that is a job's. Only root can. */
 void gp_cgroup_leave_job(const struct gp_root *root, pid_t pid);
 
 /*

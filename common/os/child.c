@@ -229,29 +229,43 @@ static void reap(pid_t pid, int fd, bool has_ended)
 		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
 }
 
+/* Returns the child's id, and in `fd` the pipe from it; or -1, with errno set. */
+static pid_t start(struct gp_child *child, int *fd)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return -1;
+
+	const pid_t pid = fork();
+	const int cause = errno;
+
+	if (pid == 0)
+		be_child(child, ends[1]);
+	close(ends[1]);
+	if (pid < 0)
+		close(ends[0]);
+	*fd = ends[0];
+	errno = cause;
+	return pid;
+}
+
 static enum ending attempt(struct gp_child *child, struct answer *answer,
 			   struct gpupod_error *error)
 {
 	const struct progress *const progress = child->progress;
-	int ends[2] = {-1, -1};
-	const pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+	int fd;
+	const pid_t pid = start(child, &fd);
 
-	if (pid == 0)
-		be_child(child, ends[1]);
-	if (pid < 0)
+	if (pid < 0) {
 		gp_fail(error, "cannot start a process to read %s: %s", child->work->first.name,
 			strerror(errno));
-	if (ends[1] >= 0)
-		close(ends[1]);
-
-	const bool has_ended = pid < 0 || ends_in_time(child, ends[0], answer);
-	if (pid > 0)
-		reap(pid, ends[0], has_ended);
-	if (ends[0] >= 0)
-		close(ends[0]);
-
-	if (pid < 0)
 		return BROKEN;
+	}
+
+	const bool has_ended = ends_in_time(child, fd, answer);
+	reap(pid, fd, has_ended);
+	close(fd);
 	if (!progress->finished)
 		return has_ended ? CRASHED : STALLED;
 	if (!progress->succeeded)

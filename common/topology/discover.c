@@ -190,7 +190,7 @@ bool gp_discover_live(const struct gp_host *host, struct gp_machine *machine,
 	if (!take(layout, discover_live(host, NULL, layout, error), machine, NULL))
 		return false;
 	/* Within a job's device cgroup, NVML shows only the links of that job's GPUs. */
-	if (!gp_cgroup_is_a_jobs(&host->root, 0))
+	if (!gp_cgroup_is_a_jobs(&host->root))
 		gp_cache_store(&host->root, &entry, machine);
 	return true;
 }

@@ -191,6 +191,6 @@ void gp_nvml_ask(const struct gp_scope *scope, struct gp_nvml_facts *facts)
 	}
 	*facts = answer.facts;
 	/* Silence is kept too, so that a hung driver delays one step a minute and not all. */
-	if (facts->hung || (!answer.refused && !gp_cgroup_is_a_jobs(&node->root, 0)))
+	if (facts->hung || (!answer.refused && !gp_cgroup_is_a_jobs(&node->root)))
 		gp_cache_store(&node->root, &entry, facts);
 }
