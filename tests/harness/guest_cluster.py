@@ -36,6 +36,7 @@ class Site:
     numa_node_as_socket: bool = False
     layout: str = ""  # the node's CPUs in slurm.conf, if not as they are; GPUs then name no cores
     constrain_cores: bool = True
+    constrain_devices: bool = True
     plugstack: str = "required {plugin}"
     slurm_conf: Sequence[str] = ()  # more lines
     gpupod_conf: str = ""  # sections after the pod's
@@ -97,9 +98,10 @@ def _slurm_conf(site: Site, nodes: str, plugins: Path) -> list[str]:
 def _files(site: Site, nodes: str, plugins: Path) -> dict[str, str]:
     pod = ["[pod gpupod]", "partitions = gpu", f"nodes = {nodes}", "gpu_type = a100", "gpus_per_node = 8"]
     cores = f"ConstrainCores={'yes' if site.constrain_cores else 'no'}"
+    devices = f"ConstrainDevices={'yes' if site.constrain_devices else 'no'}"
     lines = {
         "slurm.conf": _slurm_conf(site, nodes, plugins),
-        "cgroup.conf": ["CgroupPlugin=cgroup/v2", "IgnoreSystemd=yes", "ConstrainDevices=yes", cores],
+        "cgroup.conf": ["CgroupPlugin=cgroup/v2", "IgnoreSystemd=yes", devices, cores],
         "gres.conf": _gres_conf(site),
         "plugstack.conf": [site.plugstack.format(plugin=plugins / "spank_gpupod.so")],
         "gpupod.conf": [*pod, "cpus_per_node = 16", site.gpupod_conf],
