@@ -44,23 +44,27 @@ DEB_PACKAGES=(
 	build-essential
 	debhelper
 )
+GUEST_PACKAGES=(
+	busybox-static
+	cpio
+	ibverbs-providers
+	kmod
+	libopenmpi-dev
+	openmpi-bin
+	qemu-system-x86
+	ucx-utils
+	xz-utils
+)
 # For tests outside tests/unit and tests/cluster. test-releases does without them.
 HOST_TEST_PACKAGES=(
 	bash-completion
 	"${DEB_PACKAGES[@]}"
-	busybox-static
+	"${GUEST_PACKAGES[@]}"
 	clang
-	cpio
 	groff-base
-	ibverbs-providers
-	kmod
 	libclang-rt-dev
-	libopenmpi-dev
 	lintian
-	openmpi-bin
-	qemu-system-x86
 	rpm
-	ucx-utils
 )
 # clang-tidy reads the tests too, so it needs their headers.
 LINT_PACKAGES=(
