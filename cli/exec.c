@@ -7,27 +7,13 @@
 
 #include "cli/commands.h"
 #include "cli/node_options.h"
+#include "common/config/launchers.h"
 #include "common/config/step_setup.h"
-
-/* The variables by which a launcher tells a worker its place on the node. */
-struct launcher {
-	const char *rank;
-	const char *size;
-};
-
-/* torchrun comes first, since it may itself have been started by mpirun. */
-static const struct launcher launchers[] = {
-	{"LOCAL_RANK", "LOCAL_WORLD_SIZE"},
-	{"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
-	{"MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE"},
-	{"MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
-};
 
 struct worker {
 	struct gp_cli_node target;
 	struct gp_options options;
-	unsigned rank;
-	unsigned count; /* 0 if the launcher does not say */
+	struct gp_rank rank;
 };
 
 enum option_id {
@@ -40,9 +26,9 @@ enum option_id {
 static const char help[] = "Usage: gpupod exec [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
 			   "Places one worker of a launcher that Slurm cannot see, and runs it:\n\n"
 			   "  torchrun --nproc-per-node=8 --no-python gpupod exec python train.py\n"
-			   "  mpirun --bind-to none gpupod exec ./app\n\n"
+			   "  mpirun gpupod exec ./app\n\n"
 			   "  --bind WHICH         socket, local or none, as --gpupod-bind\n"
-			   "  --map HOW            cyclic or block, as --gpupod-map\n"
+			   "  --map HOW            cyclic, block or first, as --gpupod-map\n"
 			   "  --visible WHICH      all, own or first, as --gpupod-visible\n"
 			   "  --verbose            print the worker's GPUs, CPUs, memory and "
 			   "NICs\n" GP_NODE_OPTIONS_HELP;
@@ -56,43 +42,31 @@ static bool accept_option(void *context, int id, const char *value, struct gpupo
 	return gp_options_set(&worker->options, (enum gp_option_id)(id - 1), value, error);
 }
 
-static const struct launcher *find_launcher(void)
+/* Where mpirun starts this command itself, nothing else can have changed its mask. */
+static bool has_open_mpis_default_mask(const struct worker *worker)
 {
-	for (size_t i = 0; i < GP_LENGTH(launchers); i++) {
-		if (getenv(launchers[i].rank))
-			return &launchers[i];
-	}
-	return NULL;
+	const char *const started = getenv("OMPI_COMMAND");
+
+	return worker->rank.launcher == GP_OPEN_MPI && started &&
+	       strcmp(basename(started), "gpupod") == 0 && !gp_binds_ranks(getppid()) &&
+	       !gp_environment_binds_ranks(environ);
 }
 
-static bool read_rank(const struct launcher *launcher, struct worker *worker,
-		      struct gpupod_error *error)
-{
-	const char *const size = getenv(launcher->size);
-
-	if (size && !gp_cli_parse_count(size, 1, GP_MAX_TASKS, &worker->count, error))
-		return gp_fail(error, "%s: %s", launcher->size, error->message);
-	return gp_cli_parse_count(getenv(launcher->rank), 0,
-				  (size ? worker->count : GP_MAX_TASKS) - 1, &worker->rank,
-				  error) ||
-	       gp_fail(error, "%s: %s", launcher->rank, error->message);
-}
-
-/* A worker's mask is then its own share, and no longer the set that all of them divide. */
-static bool launcher_has_bound(const cpu_set_t *own)
-{
-	cpu_set_t parent;
-
-	return getppid() > 1 && sched_getaffinity(getppid(), sizeof(parent), &parent) == 0 &&
-	       !CPU_EQUAL(own, &parent);
-}
-
-static bool take_own_cpus(struct gpupod_step *step, unsigned *flags, struct gpupod_error *error)
+/* A mask that differs from the launcher's is the worker's share, not the set that all divide. */
+static bool take_own_cpus(const struct worker *worker, struct gpupod_step *step, unsigned *flags,
+			  struct gpupod_error *error)
 {
 	cpu_set_t own;
+	cpu_set_t parent;
 
 	sched_getaffinity(0, sizeof(own), &own);
-	*flags |= launcher_has_bound(&own) ? GPUPOD_KEEP_CPUS : 0;
+
+	const bool is_bound = getppid() > 1 &&
+			      sched_getaffinity(getppid(), sizeof(parent), &parent) == 0 &&
+			      !CPU_EQUAL(&own, &parent);
+	if (is_bound && has_open_mpis_default_mask(worker))
+		return gp_step_set_cpu_set(step, &parent, error);
+	*flags |= is_bound ? GPUPOD_KEEP_CPUS : 0;
 	return gp_step_set_cpu_set(step, &own, error);
 }
 
@@ -103,13 +77,17 @@ static bool plan(const struct worker *worker, struct gpupod_step *step, unsigned
 		gpupod_step_set_user(step, environ, error) ? gpupod_step_find_gpus(step, error) : 0;
 
 	gpupod_step_set_count(step, GPUPOD_TASKS,
-			      worker->count ? worker->count
-					    : MAX(gp_mask_count(gpus), worker->rank + 1));
+			      worker->rank.count
+				      ? worker->rank.count
+				      : MAX(gp_mask_count(gpus), worker->rank.number + 1));
 	gpupod_step_set_count(step, GPUPOD_JOB_NODES,
 			      gp_environment_number(environ, "SLURM_JOB_NUM_NODES"));
+	gpupod_step_set_count(step, GPUPOD_GPUS_ASKED,
+			      gp_environment_number(environ, GP_ASKED_GPUS_VARIABLE));
 	*flags = getenv("SLURM_MEM_BIND") ? GPUPOD_KEEP_MEMORY : 0;
 	return gpus &&
-	       (!gpupod_node_is_live(worker->target.node) || take_own_cpus(step, flags, error)) &&
+	       (!gpupod_node_is_live(worker->target.node) ||
+		take_own_cpus(worker, step, flags, error)) &&
 	       gpupod_step_plan(step, error);
 }
 
@@ -124,7 +102,7 @@ static void say(void *worker, const char *line)
 	char numbered[2048];
 
 	gp_format_line(numbered, sizeof(numbered), "worker %u: %s",
-		       ((const struct worker *)worker)->rank, line);
+		       ((const struct worker *)worker)->rank.number, line);
 	gp_cli_say(numbered);
 }
 
@@ -143,14 +121,16 @@ static bool place(struct worker *worker, struct gpupod_error *error)
 		gp_step_with_options(worker->target.node, &worker->options, error);
 	unsigned flags = 0;
 	struct gpupod_task *const task = step && plan(worker, step, &flags, error)
-						 ? gpupod_task_new(step, worker->rank, error)
+						 ? gpupod_task_new(step, worker->rank.number, error)
 						 : NULL;
 	const bool placed = task;
 
-	if (placed && worker->rank == 0)
+	if (placed && worker->rank.number == 0)
 		advise(worker, step, flags);
-	if (placed)
+	if (placed) {
 		gpupod_task_apply(task, flags, set_variable, say, worker);
+		setenv(GP_PLACED_VARIABLE, "1", 1);
+	}
 	gpupod_task_free(task);
 	gpupod_step_free(step);
 	return placed;
@@ -159,21 +139,20 @@ static bool place(struct worker *worker, struct gpupod_error *error)
 /* Bad input is refused. A node that cannot be read only costs the placement. */
 static bool prepare(struct worker *worker, struct gpupod_error *error)
 {
-	const struct launcher *const launcher = find_launcher();
 	const struct gp_cli_node *const target = &worker->target;
 
 	if (!gp_options_read(&worker->options, environ, error))
 		return false;
 	if (worker->options.enabled == GP_OFF)
 		return true;
+	if (!gp_rank_read(environ, &worker->rank, error))
+		return false;
 	/* A task of srun's own has been placed by the plugin. */
-	if (!launcher)
+	if (!worker->rank.launcher)
 		return getenv("GPUPOD_GPUS") ||
 		       gp_fail(error,
 			       "exec needs a launcher's local rank: neither LOCAL_RANK nor an "
 			       "MPI's, such as OMPI_COMM_WORLD_LOCAL_RANK, is set");
-	if (!read_rank(launcher, worker, error))
-		return false;
 
 	const bool opened = gp_cli_node_open(&worker->target, error);
 	if (!opened &&

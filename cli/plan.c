@@ -54,7 +54,7 @@ static const char help[] =
 	"  --task-gpus 0,0,1,1  Slurm's own binding: a GPU for each task\n"
 	"  --nodes N            the job's node count (default: 2)\n"
 	"  --bind WHICH         socket, local or none, as --gpupod-bind\n"
-	"  --map HOW            cyclic or block, as --gpupod-map\n" GP_NODE_OPTIONS_HELP
+	"  --map HOW            cyclic, block or first, as --gpupod-map\n" GP_NODE_OPTIONS_HELP
 	"  --json               print JSON\n"
 	"  --svg                draw the node and its tasks\n";
 

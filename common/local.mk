@@ -8,10 +8,12 @@ base_sources = \
 	common/base/ini.c common/base/ini.h \
 	common/base/pool.c common/base/pool.h \
 	common/base/settings.c common/base/settings.h \
+	common/base/strings.c common/base/strings.h \
 	common/base/text.c common/base/text.h \
 	common/base/vars.c common/base/vars.h \
 	common/base/words.c common/base/words.h \
 	common/config/config.c common/config/config.h \
+	common/config/launchers.c common/config/launchers.h \
 	common/config/options.c common/config/options.h \
 	common/config/step_setup.h
 
@@ -19,10 +21,16 @@ base_sources = \
 node_sources = \
 	common/base/cpulist.c common/base/cpulist.h \
 	common/config/plugstack.c common/config/plugstack.h \
+	common/follow/follower.c common/follow/follower.h \
+	common/follow/open_mpi.c common/follow/open_mpi.h \
+	common/follow/programs.c common/follow/programs.h \
+	common/follow/tasks.c common/follow/tasks.h \
+	common/follow/workers.c common/follow/workers.h \
 	common/launch/bind.c common/launch/bind.h \
 	common/launch/exports.c common/launch/exports.h \
 	common/launch/gpupod_check.c \
 	common/launch/gpupod_config.c \
+	common/launch/gpupod_follow.c \
 	common/launch/gpupod_node.c \
 	common/launch/gpupod_plan.c \
 	common/launch/gpupod_step.c \
@@ -30,6 +38,7 @@ node_sources = \
 	common/launch/handles.c common/launch/handles.h \
 	common/launch/profile_variables.c common/launch/profile_variables.h \
 	common/launch/svg.c common/launch/svg.h \
+	common/launch/ucx.c common/launch/ucx.h \
 	common/node/capture/copy.c common/node/capture/copy.h \
 	common/node/capture/filters.c common/node/capture/filters.h \
 	common/node/capture/folder.c common/node/capture/folder.h \
@@ -45,8 +54,11 @@ node_sources = \
 	common/os/cache.c common/os/cache.h \
 	common/os/cgroup.c common/os/cgroup.h \
 	common/os/child.c common/os/child.h \
+	common/os/detach.c common/os/detach.h \
+	common/os/exec_events.c common/os/exec_events.h \
 	common/os/library.c common/os/library.h \
 	common/os/once.c common/os/once.h \
+	common/os/process.c common/os/process.h \
 	common/os/stalls.c common/os/stalls.h \
 	common/os/sysroot.c common/os/sysroot.h \
 	common/os/task_stalls.c common/os/task_stalls.h \
@@ -55,6 +67,7 @@ node_sources = \
 	common/plan/plan.c common/plan/plan.h \
 	common/plan/reassign.c \
 	common/plan/step.h \
+	common/plan/workers.c common/plan/workers.h \
 	common/profile/env_script.c common/profile/env_script.h \
 	common/profile/load.c common/profile/load.h \
 	common/profile/match.c common/profile/match.h \
@@ -67,6 +80,7 @@ node_sources = \
 	common/topology/from_hwloc.h \
 	common/topology/from_hwloc_cores.c \
 	common/topology/from_hwloc_devices.c \
+	common/topology/front_end.c common/topology/front_end.h \
 	common/topology/machine.c common/topology/machine.h \
 	common/topology/nccl_topology.c common/topology/nccl_topology.h \
 	common/topology/netdevs.c common/topology/netdevs.h \

@@ -158,6 +158,45 @@ static void unset_variable(const char *assignment, job_desc_msg_t *job)
 	job->env_size = kept;
 }
 
+/* `assignment` ends in '='. */
+static bool add_variable(char ***list, uint32_t *count, const char *assignment,
+			 const struct gp_text *value)
+{
+	char **const variables = allocate((size_t)*count + 2, sizeof(*variables));
+
+	if (!variables)
+		return false;
+	if (*count)
+		memcpy(variables, *list, *count * sizeof(*variables));
+	slurm_xfree((void **)list);
+	*list = variables;
+	variables[*count] = joined(assignment, "", value);
+	variables[*count + 1] = NULL;
+	if (!variables[*count])
+		return false;
+	++*count;
+	return true;
+}
+
+/* So that the tasks are placed for the GPUs that the script was written for. */
+static bool write_asked_gpus(const struct gp_request *request, const struct gp_verdict *verdict,
+			     job_desc_msg_t *job)
+{
+	const uint64_t nodes = MAX(verdict->fit.nodes, 1);
+	const uint64_t asked = MAX(request->gpus_per_node, howmany(request->total_gpus, nodes));
+	struct gp_text value = {0};
+
+	unset_variable(GP_ASKED_GPUS_VARIABLE "=", job);
+	if (!job->environment || !verdict->changes.drop_gpu_counts || asked == 0)
+		return true;
+	gp_text_put_number(&value, asked);
+
+	const bool added =
+		add_variable(&job->environment, &job->env_size, GP_ASKED_GPUS_VARIABLE "=", &value);
+	gp_text_free(&value);
+	return added;
+}
+
 static bool drop_gpu_counts(job_desc_msg_t *job)
 {
 	/* srun would take the old counts from these. Without them a step inherits the job's. */
@@ -260,27 +299,7 @@ bool gp_write_back(const struct gp_request *request, const struct gp_verdict *ve
 	       (!changes->partition || write_partition(*changes->partition, job)) &&
 	       (!gp_excludes_any(changes->excluded) ||
 		write_exclusions(changes->excluded, request->site, job)) &&
-	       write_gres(request, verdict, job);
-}
-
-/* `assignment` ends in '='. */
-static bool add_variable(char ***list, uint32_t *count, const char *assignment,
-			 const struct gp_text *value)
-{
-	char **const variables = allocate((size_t)*count + 2, sizeof(*variables));
-
-	if (!variables)
-		return false;
-	if (*count)
-		memcpy(variables, *list, *count * sizeof(*variables));
-	slurm_xfree((void **)list);
-	*list = variables;
-	variables[*count] = joined(assignment, "", value);
-	variables[*count + 1] = NULL;
-	if (!variables[*count])
-		return false;
-	++*count;
-	return true;
+	       write_gres(request, verdict, job) && write_asked_gpus(request, verdict, job);
 }
 
 bool gp_write_back_notes(const struct gp_text *notes, job_desc_msg_t *job)

@@ -55,26 +55,64 @@ static int read_as_threads(const struct gpupod_node *node, const cpu_set_t *core
  * either it schedules whole cores, or the node is declared as CPUs=N alone and each hardware
  * thread is a core to it. The masks that it made tell which.
  */
-bool gp_slurm_cores_to_cpus(const struct gpupod_node *node, const struct gp_slurm_cores *slurm,
-			    cpu_set_t *cpus, struct gpupod_error *error)
+struct reading {
+	bool as_cores;
+	bool as_threads;
+	unsigned threads; /* of each core */
+};
+
+static struct reading choose_reading(const struct gpupod_node *node,
+				     const struct gp_slurm_cores *slurm)
 {
 	const int core_count = CPU_COUNT(&slurm->cores);
 	const unsigned slurm_threads = MAX(slurm->cpu_count / (unsigned)MAX(core_count, 1), 1);
-	const unsigned threads = slurm->threads_per_core
-					 ? MIN(slurm->threads_per_core, slurm_threads)
-					 : slurm_threads;
-	const bool cores_fit = read_as_cores(node, &slurm->cores, threads, cpus) == core_count;
-	cpu_set_t as_threads;
+	struct reading reading = {.threads = slurm->threads_per_core
+						     ? MIN(slurm->threads_per_core, slurm_threads)
+						     : slurm_threads};
+	cpu_set_t cpus;
 
-	if (slurm_threads == 1 && read_as_threads(node, &slurm->cores, &as_threads) == core_count &&
-	    (!cores_fit || is_subset(&slurm->masks, &as_threads))) {
-		*cpus = as_threads;
-		return true;
-	}
+	reading.as_cores = read_as_cores(node, &slurm->cores, reading.threads, &cpus) == core_count;
+
+	const bool holds_masks = is_subset(&slurm->masks, &cpus);
+	reading.as_threads = slurm_threads == 1 &&
+			     read_as_threads(node, &slurm->cores, &cpus) == core_count &&
+			     (!reading.as_cores || is_subset(&slurm->masks, &cpus));
+	reading.as_cores &= holds_masks || !reading.as_threads;
 	/* Where it schedules whole cores, it counts one CPU for each and hands out every thread. */
-	if (!slurm->threads_per_core && !is_subset(&slurm->masks, cpus))
-		read_as_cores(node, &slurm->cores, UINT_MAX, cpus);
-	return cores_fit || gp_fail(error, "slurm.conf gives the node more cores than it has");
+	if (!slurm->threads_per_core && !holds_masks)
+		reading.threads = UINT_MAX;
+	return reading;
+}
+
+bool gp_slurm_cores_to_cpus(const struct gpupod_node *node, const struct gp_slurm_cores *slurm,
+			    cpu_set_t *cpus, struct gpupod_error *error)
+{
+	const struct reading reading = choose_reading(node, slurm);
+
+	if (reading.as_threads)
+		read_as_threads(node, &slurm->cores, cpus);
+	else
+		read_as_cores(node, &slurm->cores, reading.threads, cpus);
+	return reading.as_cores || reading.as_threads ||
+	       gp_fail(error, "slurm.conf gives the node more cores than it has");
+}
+
+void gp_slurm_add_job_cpus(const struct gpupod_node *node, const struct gp_slurm_cores *slurm,
+			   const cpu_set_t *job_cores, cpu_set_t *cpus)
+{
+	const struct reading reading = choose_reading(node, slurm);
+	const int count = CPU_COUNT(job_cores);
+	cpu_set_t as_cores;
+	cpu_set_t as_threads;
+	const bool cores_fit = reading.as_cores &&
+			       read_as_cores(node, job_cores, reading.threads, &as_cores) == count;
+	const bool threads_fit =
+		reading.as_threads && read_as_threads(node, job_cores, &as_threads) == count;
+
+	if (cores_fit && threads_fit)
+		CPU_AND(&as_cores, &as_cores, &as_threads);
+	if (cores_fit || threads_fit)
+		CPU_OR(cpus, cpus, cores_fit ? &as_cores : &as_threads);
 }
 
 void gp_slurm_masks_parse(const char *list, cpu_set_t *cpus)

@@ -17,6 +17,10 @@ struct gp_slurm_cores {
 bool gp_slurm_cores_to_cpus(const struct gpupod_node *node, const struct gp_slurm_cores *slurm,
 			    cpu_set_t *cpus, struct gpupod_error *error);
 
+/* Adds the job's CPUs. Where the step's masks fit two readings, it adds only what both give. */
+void gp_slurm_add_job_cpus(const struct gpupod_node *node, const struct gp_slurm_cores *slurm,
+			   const cpu_set_t *job_cores, cpu_set_t *cpus);
+
 /* The union of the masks in a SLURM_CPU_BIND_LIST, such as "0x0003,0x000C". */
 void gp_slurm_masks_parse(const char *list, cpu_set_t *cpus);
 

@@ -7,6 +7,8 @@
 
 #include <slurm/slurm.h>
 
+#include "spank/told.h"
+
 #define TASK_SHARING_RELEASE SLURM_VERSION_NUM(23, 11, 0)
 #define TELLING_LIMIT_MS 10000
 #define PAUSE_MS 10
@@ -30,19 +32,31 @@ static uint32_t step_number(spank_t spank)
 	return number;
 }
 
-void gp_launch_prepare(spank_t spank, const struct gp_prepared_step *prepared)
+static bool is_shell(const struct gp_prepared_step *prepared)
 {
-	const uint32_t step = step_number(spank);
-	/* A shell would only repeat what its steps say, and must survive to start them. */
-	const bool wants_checks = prepared->options.check != GP_CHECK_OFF &&
-				  step != SLURM_BATCH_SCRIPT && step != SLURM_INTERACTIVE_STEP;
+	return prepared->kind == GP_STEP_BATCH_SHELL || prepared->kind == GP_STEP_INTERACTIVE_SHELL;
+}
+
+/* Someone at a prompt can decide for themselves, and may want to look at the node. */
+static bool is_enforced(const struct gp_prepared_step *prepared)
+{
+	return prepared->options.check == GP_CHECK_FAIL &&
+	       prepared->kind != GP_STEP_INTERACTIVE_SHELL;
+}
+
+void gp_launch_prepare(const struct gp_prepared_step *prepared)
+{
+	/* What a shell will do with the fabric is not known. */
+	const enum gpupod_checks checks = prepared->options.check == GP_CHECK_OFF ? GPUPOD_NO_CHECKS
+					  : is_shell(prepared) ? GPUPOD_CUDA_CHECKS
+							       : GPUPOD_ALL_CHECKS;
 	struct gpupod_error error;
 
-	if (gpupod_step_prepare(prepared->step, wants_checks, &error))
-		is_checked = wants_checks;
-	else if (wants_checks)
+	if (gpupod_step_prepare(prepared->step, checks, &error))
+		is_checked = checks != GPUPOD_NO_CHECKS;
+	else if (checks != GPUPOD_NO_CHECKS)
 		failure = error;
-	if (is_checked && prepared->options.check == GP_CHECK_FAIL) {
+	if (is_checked && is_enforced(prepared)) {
 		void *const shared = mmap(NULL, sizeof(*stop), PROT_READ | PROT_WRITE,
 					  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
@@ -61,14 +75,36 @@ static bool has_failed(const struct gpupod_findings *findings)
 	return false;
 }
 
-static void tell(spank_t spank, const struct gpupod_findings *findings)
+/* Whether the job's shell has told of this finding and all that share its line. */
+static bool is_repeat(spank_t spank, const struct gpupod_findings *findings, size_t index)
+{
+	const struct gpupod_finding *const first = gpupod_findings_get(findings, index);
+	const struct gpupod_finding *finding;
+
+	while ((finding = gpupod_findings_get(findings, index++))) {
+		if (finding->fix == first->fix &&
+		    !gp_was_told(spank, finding->fix, finding->subject))
+			return false;
+	}
+	return true;
+}
+
+static void tell(spank_t spank, const struct gpupod_findings *findings, bool repeats)
 {
 	const struct gpupod_finding *finding;
 
 	for (size_t i = 0; findings && (finding = gpupod_findings_get(findings, i)); i++) {
-		if (finding->summary)
+		if (finding->summary && (repeats || !is_repeat(spank, findings, i)))
 			gp_job_say(spank, "%s", finding->summary);
 	}
+}
+
+static void note_as_told(spank_t spank, const struct gpupod_findings *findings)
+{
+	const struct gpupod_finding *finding;
+
+	for (size_t i = 0; findings && (finding = gpupod_findings_get(findings, i)); i++)
+		gp_note_as_told(spank, finding->fix, finding->subject);
 }
 
 /* The cause is srun's options, the same on every node, so only the step's first node tells. */
@@ -104,9 +140,10 @@ static void stop_task(spank_t spank, bool is_first, const struct gpupod_findings
 		return;
 	}
 	if (!is_first)
-		tell(spank, findings);
+		tell(spank, findings, true);
 	gp_job_say(spank,
-		   "the step is stopped, as a check failed; --gpupod-check=warn would let it run");
+		   "the %s is stopped, as a check failed; --gpupod-check=warn would let it run",
+		   step_number(spank) == SLURM_BATCH_SCRIPT ? "job" : "step");
 	if (stop)
 		stop->told = true;
 }
@@ -114,18 +151,21 @@ static void stop_task(spank_t spank, bool is_first, const struct gpupod_findings
 bool gp_launch_check(spank_t spank, const struct gp_prepared_step *prepared)
 {
 	const bool is_first = gp_job_local_rank(spank) == 0;
-	const bool enforces = prepared->options.check == GP_CHECK_FAIL;
+	const bool enforces = is_enforced(prepared);
 	/* Each task reaches the same verdict alone, which is cheaper than waiting for another's. */
 	struct gpupod_findings *const findings =
 		is_checked && (is_first || enforces) ? gpupod_step_check(prepared->step, &failure)
 						     : NULL;
 	const bool stops = enforces && has_failed(findings);
 
-	if (is_first && is_checked && !prepared->runs_launcher && gp_job_local_tasks(spank) > 1 &&
+	if (is_first && is_checked && prepared->kind == GP_STEP_OF_TASKS &&
+	    gp_job_local_tasks(spank) > 1 &&
 	    gpupod_step_shortfall(prepared->step, GPUPOD_HIDDEN_GPUS) > 0)
 		tell_of_hidden_peers(spank);
 	if (is_first)
-		tell(spank, findings);
+		tell(spank, findings, stops);
+	if (is_shell(prepared))
+		note_as_told(spank, findings);
 	if (is_first && !findings && failure.message[0])
 		gp_job_say(spank, "the node was not checked: %s", failure.message);
 	if (stops)
@@ -155,12 +195,12 @@ static uint32_t leading_job(uint32_t job)
 }
 
 /* Left alone, the other nodes' tasks would wait for this node's until the job's time limit. */
-void gp_launch_finish(spank_t spank)
+void gp_launch_finish(spank_t spank, const struct gp_prepared_step *prepared)
 {
 	uint32_t job = 0;
 	uint32_t nodes = 0;
 
-	if (!stop || !stop->claimed)
+	if (!stop || !stop->claimed || is_shell(prepared))
 		return;
 	spank_get_item(spank, S_JOB_ID, &job);
 	spank_get_item(spank, S_JOB_NNODES, &nodes);

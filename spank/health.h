@@ -11,7 +11,7 @@
  * Prepares the step, and reads the node if the step is to be checked. Any failure is kept for
  * gp_launch_check() to tell.
  */
-void gp_launch_prepare(spank_t spank, const struct gp_prepared_step *prepared);
+void gp_launch_prepare(const struct gp_prepared_step *prepared);
 
 /*
  * Called in each task, of which the first tells of any faults.
@@ -20,6 +20,6 @@ void gp_launch_prepare(spank_t spank, const struct gp_prepared_step *prepared);
 bool gp_launch_check(spank_t spank, const struct gp_prepared_step *prepared);
 
 /* Ends the step on its other nodes if a task here was stopped. Call it once the tasks have gone. */
-void gp_launch_finish(spank_t spank);
+void gp_launch_finish(spank_t spank, const struct gp_prepared_step *prepared);
 
 #endif

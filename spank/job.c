@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/base/vars.h"
 #include "common/base/words.h"
+#include "spank/command.h"
 
 char *const *gp_job_environment(spank_t spank)
 {
@@ -37,7 +38,7 @@ bool gp_job_set_variable(void *spank, const char *name, const char *value)
 	       ESPANK_SUCCESS;
 }
 
-bool gp_job_runs_launcher(spank_t spank)
+enum gp_step_kind gp_job_step_kind(spank_t spank)
 {
 	static const char daemons[] = "orted,prted,hydra_pmi_proxy,hydra_bstrap_proxy,pmi_proxy";
 	uint32_t step_id = 0;
@@ -46,29 +47,53 @@ bool gp_job_runs_launcher(spank_t spank)
 
 	spank_get_item(spank, S_JOB_STEPID, &step_id);
 	spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
+	if (step_id == SLURM_BATCH_SCRIPT)
+		return GP_STEP_BATCH_SHELL;
+	if (step_id == SLURM_INTERACTIVE_STEP)
+		return GP_STEP_INTERACTIVE_SHELL;
 
 	/* A step started with --external-launcher gets the job's GPUs, and not a step's. */
-	return step_id == SLURM_BATCH_SCRIPT || step_id == SLURM_INTERACTIVE_STEP ||
-	       (argc > 0 && gp_list_contains(daemons, basename(argv[0]))) ||
-	       !gp_job_variable(spank, "SLURM_STEP_GPUS");
+	return (argc > 0 && gp_list_contains(daemons, basename(argv[0]))) ||
+			       (gp_job_number(spank, "SLURM_GPUS_ON_NODE") > 0 &&
+				!gp_job_variable(spank, "SLURM_STEP_GPUS"))
+		       ? GP_STEP_OF_DAEMONS
+		       : GP_STEP_OF_TASKS;
 }
 
-bool gp_job_chose_cpus(spank_t spank)
+bool gp_job_may_hold_gpus(spank_t spank)
 {
-	/*
-	 * --hint=nomultithread and --threads-per-core imply "threads",
-	 * and only limit the threads.
-	 */
-	const bool threads_implied = gp_job_number(spank, "SLURM_THREADS_PER_CORE") > 0;
+	return gp_job_variable(spank, "SLURM_JOB_GPUS") ||
+	       gp_job_variable(spank, GP_EXCLUSIVE_VARIABLE);
+}
+
+bool gp_job_holds_all_gpus(spank_t spank, unsigned count)
+{
+	const char *rest = gp_job_variable(spank, "SLURM_JOB_GPUS");
+	unsigned held = 0;
+
+	for (struct gp_span gpu; gp_list_next(&rest, &gpu);)
+		held++;
+	return count > 0 && (held == count || gp_job_variable(spank, GP_EXCLUSIVE_VARIABLE));
+}
+
+enum gp_cpu_bind gp_job_cpu_bind(spank_t spank)
+{
+	const char *const origin = gp_job_variable(spank, GP_CPU_BIND_VARIABLE);
+	const char *const words = gp_job_variable(spank, "SLURM_CPU_BIND");
+	const bool is_implied = origin && strcmp(origin, GP_CPU_BIND_IMPLIED) == 0;
+	const char *const idle_words = is_implied ? "quiet,verbose,threads,cores,sockets"
+				       : !origin && gp_job_number(spank, "SLURM_THREADS_PER_CORE")
+					       ? "quiet,verbose,threads"
+					       : "quiet,verbose";
 	struct gp_span word;
 
-	for (const char *rest = gp_job_variable(spank, "SLURM_CPU_BIND");
-	     gp_list_next(&rest, &word);) {
-		if (!gp_span_equals(word, "quiet") && !gp_span_equals(word, "verbose") &&
-		    !(threads_implied && gp_span_equals(word, "threads")))
-			return true;
+	if (gp_list_contains(words, "none"))
+		return GP_CPU_BIND_NONE;
+	for (const char *rest = words; gp_list_next(&rest, &word);) {
+		if (!gp_list_holds(idle_words, word))
+			return GP_CPU_BIND_CHOSEN;
 	}
-	return false;
+	return GP_CPU_BIND_UNSAID;
 }
 
 bool gp_job_chose_memory(spank_t spank)
@@ -94,13 +119,19 @@ unsigned gp_job_local_tasks(spank_t spank)
 	return count;
 }
 
-void gp_job_say(spank_t spank, const char *format, ...)
+void gp_job_label(spank_t spank, struct gp_text *line)
 {
 	const char *const node = gp_job_variable(spank, "SLURMD_NODENAME");
+
+	gp_text_add(line, "gpupod: %s: ", node ? node : "this node");
+}
+
+void gp_job_say(spank_t spank, const char *format, ...)
+{
 	struct gp_text line = {0};
 	va_list arguments;
 
-	gp_text_add(&line, "gpupod: %s: ", node ? node : "this node");
+	gp_job_label(spank, &line);
 	va_start(arguments, format);
 	gp_text_vadd(&line, format, arguments);
 	va_end(arguments);

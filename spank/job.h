@@ -6,7 +6,7 @@
 
 #include <slurm/spank.h>
 
-#include "common/base/error.h"
+#include "common/base/text.h"
 
 /* These stay valid until the next change to the job's environment. */
 char *const *gp_job_environment(spank_t spank);
@@ -18,14 +18,32 @@ unsigned gp_job_number(spank_t spank, const char *name);
 /* Its context is the spank_t. */
 gpupod_setenv_fn gp_job_set_variable;
 
-/* Whether the step's task is a batch or interactive shell, or a daemon that mpirun started. */
-bool gp_job_runs_launcher(spank_t spank);
+enum gp_step_kind {
+	GP_STEP_OF_TASKS,
+	GP_STEP_OF_DAEMONS, /* which mpirun started */
+	GP_STEP_BATCH_SHELL,
+	GP_STEP_INTERACTIVE_SHELL,
+};
+
+enum gp_step_kind gp_job_step_kind(spank_t spank);
+
+/* Whether there is a sign that the job holds GPUs here, though Slurm gave this step none. */
+bool gp_job_may_hold_gpus(spank_t spank);
+
+/* Whether that sign says that the job holds all `count` of the node's. */
+bool gp_job_holds_all_gpus(spank_t spank, unsigned count);
+
+enum gp_cpu_bind {
+	GP_CPU_BIND_UNSAID, /* or merely implied by another option */
+	GP_CPU_BIND_NONE,
+	GP_CPU_BIND_CHOSEN,
+};
 
 /*
- * Whether the user gave --cpu-bind.
+ * What the user gave as --cpu-bind.
  * Ask before the tasks fork, when Slurm writes its own choice there.
  */
-bool gp_job_chose_cpus(spank_t spank);
+enum gp_cpu_bind gp_job_cpu_bind(spank_t spank);
 
 /* Whether the user gave --mem-bind. */
 bool gp_job_chose_memory(spank_t spank);
@@ -33,6 +51,9 @@ bool gp_job_chose_memory(spank_t spank);
 /* The task's rank on the node, and how many tasks the step has there. */
 unsigned gp_job_local_rank(spank_t spank);
 unsigned gp_job_local_tasks(spank_t spank);
+
+/* Adds "gpupod: NODE: ". */
+void gp_job_label(spank_t spank, struct gp_text *line);
 
 /*
  * Prints "gpupod: NODE: ..." on the task's standard error,

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "spank/command.h"
 #include "spank/step.h"
 
 #include <slurm/slurm.h>
@@ -110,8 +111,10 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 
 	(void)argc;
 	(void)argv;
-	if (context == S_CTX_LOCAL || context == S_CTX_ALLOCATOR)
+	if (context == S_CTX_LOCAL || context == S_CTX_ALLOCATOR) {
+		gp_command_describe(context == S_CTX_LOCAL);
 		return forward_choices();
+	}
 	if (context != S_CTX_REMOTE)
 		return ESPANK_SUCCESS;
 
@@ -121,6 +124,15 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 		load_step_library();
 	if (hooks)
 		hooks->prepare(spank, &request);
+	return ESPANK_SUCCESS;
+}
+
+int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
+{
+	(void)argc;
+	(void)argv;
+	if (hooks)
+		hooks->admit_task(spank);
 	return ESPANK_SUCCESS;
 }
 

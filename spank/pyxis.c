@@ -78,11 +78,16 @@ static bool in_container(const struct gp_pyxis *pyxis)
 	       (root.st_dev != pyxis->host_root.st_dev || root.st_ino != pyxis->host_root.st_ino);
 }
 
+void gp_pyxis_cancel(const struct gp_pyxis *pyxis, spank_t spank)
+{
+	restore(&pyxis->job_values, spank, KEPT_NAMES);
+}
+
 void gp_pyxis_before_export(struct gp_pyxis *pyxis, spank_t spank)
 {
 	char name[NAME_SIZE];
 
-	restore(&pyxis->job_values, spank, KEPT_NAMES);
+	gp_pyxis_cancel(pyxis, spank);
 	if (!in_container(pyxis))
 		return;
 	/* The image's values would pass for the user's. */

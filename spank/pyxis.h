@@ -23,6 +23,9 @@ struct gp_pyxis {
 /* Call it in init_post_opt, since that is where pyxis reads its variables. */
 void gp_pyxis_prepare(struct gp_pyxis *pyxis, spank_t spank, const struct gpupod_node *node);
 
+/* Call this in a task that is left alone after all. */
+void gp_pyxis_cancel(const struct gp_pyxis *pyxis, spank_t spank);
+
 /* Call these in each task, around the setting of gpupod's variables. */
 void gp_pyxis_before_export(struct gp_pyxis *pyxis, spank_t spank);
 void gp_pyxis_after_export(const struct gp_pyxis *pyxis, spank_t spank);

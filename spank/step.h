@@ -24,6 +24,8 @@ struct gp_step_hooks {
 	 * It cannot fail, since that would drain the node.
 	 */
 	void (*prepare)(spank_t spank, const struct gp_step_request *request);
+	/* Runs as root for each task, once Slurm has bound it and before it goes on. */
+	void (*admit_task)(spank_t spank);
 	/*
 	 * Runs as the user in each task, just before the program.
 	 * False keeps that from starting.

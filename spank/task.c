@@ -2,7 +2,9 @@
 
 #include "common/base/cpulist.h"
 #include "common/config/step_setup.h"
+#include "spank/advice.h"
 #include "spank/cores.h"
+#include "spank/cpuset.h"
 
 /* One task's view of its step. */
 struct launch {
@@ -10,7 +12,7 @@ struct launch {
 	const struct gp_prepared_step *prepared;
 	unsigned rank;
 	unsigned task_count;
-	unsigned gpu_count;
+	bool knows_cpus;
 	bool job_holds_more_cores;
 };
 
@@ -22,6 +24,18 @@ static bool read_cores(spank_t spank, spank_item_t item, cpu_set_t *cores,
 	spank_get_item(spank, item, &list);
 	return gp_cpulist_parse(list ? list : "", cores, error) ||
 	       gp_fail(error, "Slurm's list of cores: %s", error->message);
+}
+
+static void widen(struct launch *launch, const struct gp_slurm_cores *slurm,
+		  const cpu_set_t *job_cores, cpu_set_t *cpus)
+{
+	cpu_set_t wider = *cpus;
+
+	gp_slurm_add_job_cpus(launch->prepared->node, slurm, job_cores, &wider);
+	if (!gp_cpuset_allows(&wider))
+		return;
+	*cpus = wider;
+	launch->job_holds_more_cores = false;
 }
 
 static bool find_cpus(struct launch *launch, cpu_set_t *cpus, uint32_t *cpus_per_task,
@@ -47,6 +61,8 @@ static bool find_cpus(struct launch *launch, cpu_set_t *cpus, uint32_t *cpus_per
 	/* Where Slurm counts a whole core as one CPU, so does -c. */
 	if (cpu_count > 0 && CPU_COUNT(cpus) > cpu_count)
 		*cpus_per_task *= (unsigned)CPU_COUNT(cpus) / cpu_count;
+	if (launch->prepared->widens && launch->job_holds_more_cores)
+		widen(launch, &slurm, &job_cores, cpus);
 	return true;
 }
 
@@ -71,7 +87,7 @@ static bool describe_binding(const struct launch *launch, gpupod_gpus own,
 			     struct gpupod_error *error)
 {
 	const bool bound = gp_job_variable(launch->spank, "SLURMD_TRES_BIND") ||
-			   gp_mask_count(own) < launch->gpu_count;
+			   gp_mask_count(own) < launch->prepared->gpu_count;
 
 	if (!bound || launch->task_count == 1)
 		return true;
@@ -89,14 +105,18 @@ static bool describe_binding(const struct launch *launch, gpupod_gpus own,
 	       gpupod_step_set_gpus(launch->prepared->step, held, all, launch->task_count, error);
 }
 
-/* A launcher needs no GPU for its variables. If it sees more than it was given, none is known. */
-static void find_launchers_gpus(const struct launch *launch)
+/*
+ * A launcher needs neither GPUs nor CPUs for its variables, only for its workers.
+ * If it sees more GPUs than it was given, none is known.
+ */
+static void describe_launcher(struct launch *launch)
 {
+	struct gpupod_step *const step = launch->prepared->step;
 	struct gpupod_error ignored;
 
-	if (gp_mask_count(gpupod_step_find_gpus(launch->prepared->step, &ignored)) >
-	    launch->gpu_count)
-		gpupod_step_set_gpus(launch->prepared->step, 0, NULL, 0, &ignored);
+	if (gp_mask_count(gpupod_step_find_gpus(step, &ignored)) > launch->prepared->gpu_count)
+		gpupod_step_set_gpus(step, 0, NULL, 0, &ignored);
+	launch->knows_cpus = describe_cpus(launch, &ignored);
 }
 
 static bool describe(struct launch *launch, struct gpupod_error *error)
@@ -107,37 +127,43 @@ static bool describe(struct launch *launch, struct gpupod_error *error)
 	const bool has_user = gpupod_step_set_user(prepared->step,
 						   gp_job_environment(launch->spank), &user_error);
 
-	if (prepared->runs_launcher) {
-		find_launchers_gpus(launch);
+	if (prepared->kind != GP_STEP_OF_TASKS) {
+		describe_launcher(launch);
 	} else {
 		const gpupod_gpus own = gpupod_step_find_gpus(prepared->step, error);
 
 		gp_peers_publish(prepared->peers, launch->rank, own);
 		if (!own || !describe_binding(launch, own, error) || !describe_cpus(launch, error))
 			return false;
+		launch->knows_cpus = true;
 	}
 	return has_user || gp_fail(error, "%s", user_error.message);
 }
 
-/* One note for the step, where the cores that Slurm chose stand in the way of a good placement. */
+/* A step that named no GPU may use none, and would then be advised for nothing. */
 static void advise(const struct launch *launch)
 {
-	const struct gpupod_step *const step = launch->prepared->step;
-	const unsigned far = gpupod_step_shortfall(step, GPUPOD_FAR_TASKS);
+	const struct gp_prepared_step *const prepared = launch->prepared;
 
-	if (far > 0)
-		gp_job_say(launch->spank,
-			   "the step holds no core beside the GPU of %u of its %u tasks; %s", far,
-			   launch->task_count,
-			   launch->job_holds_more_cores
-				   ? "drop -c, --exact and --exclusive from srun, so that it gets "
-				     "all the job's cores"
-				   : "ask for more cores, or give --exclusive to sbatch or salloc");
-	else if (gpupod_step_shortfall(step, GPUPOD_ONE_CORE_TASKS) == launch->task_count &&
-		 launch->job_holds_more_cores)
-		gp_job_say(launch->spank,
-			   "each task has one core, though the job holds more; "
-			   "raise srun -c, or drop it to share out all the job's cores");
+	if (gpupod_step_warning(prepared->step))
+		gp_job_say(launch->spank, "%s", gpupod_step_warning(prepared->step));
+	if (prepared->cpu_bind != GP_CPU_BIND_UNSAID || prepared->options.bind == GP_BIND_NONE ||
+	    prepared->borrows_gpus)
+		return;
+	gp_advise_on_cores(launch->spank, prepared->step, launch->job_holds_more_cores);
+	gp_advise_on_map(launch->spank, prepared->step);
+}
+
+static void follow_workers(const struct launch *launch, const struct gpupod_task *task)
+{
+	struct gpupod_error error = launch->prepared->why_unfollowed;
+	struct gp_text label = {0};
+
+	gp_job_label(launch->spank, &label);
+	if ((*error.message || !gpupod_task_follow(task, gp_text_string(&label), &error)) &&
+	    launch->rank == 0)
+		gp_advise_on_workers(launch->spank, &error);
+	gp_text_free(&label);
 }
 
 static void say_for_task(void *context, const char *line)
@@ -153,9 +179,8 @@ bool gp_task_start(spank_t spank, const struct gp_prepared_step *prepared,
 		.prepared = prepared,
 		.rank = gp_job_local_rank(spank),
 		.task_count = gp_job_local_tasks(spank),
-		.gpu_count = gp_job_number(spank, "SLURM_GPUS_ON_NODE"),
 	};
-	const unsigned flags = (prepared->user_chose_cpus ? GPUPOD_KEEP_CPUS : 0) |
+	const unsigned flags = (prepared->cpu_bind != GP_CPU_BIND_UNSAID ? GPUPOD_KEEP_CPUS : 0) |
 			       (gp_job_chose_memory(spank) ? GPUPOD_KEEP_MEMORY : 0);
 	struct gpupod_task *const task =
 		describe(&launch, error) && gpupod_step_plan(prepared->step, error)
@@ -164,12 +189,11 @@ bool gp_task_start(spank_t spank, const struct gp_prepared_step *prepared,
 
 	if (!task)
 		return false;
-	if (launch.rank == 0 && gpupod_step_warning(prepared->step))
-		gp_job_say(spank, "%s", gpupod_step_warning(prepared->step));
-	if (launch.rank == 0 && !prepared->user_chose_cpus &&
-	    prepared->options.bind != GP_BIND_NONE)
+	if (launch.rank == 0)
 		advise(&launch);
 	gpupod_task_apply(task, flags, gp_job_set_variable, say_for_task, spank);
+	if (prepared->follows && launch.knows_cpus && gpupod_task_may_launch(task))
+		follow_workers(&launch, task);
 	gpupod_task_free(task);
 	return true;
 }

@@ -13,8 +13,13 @@ struct gp_prepared_step {
 	struct gpupod_node *node;
 	struct gpupod_step *step;
 	struct gp_peers *peers;
-	bool runs_launcher;
-	bool user_chose_cpus;
+	enum gp_step_kind kind;
+	enum gp_cpu_bind cpu_bind;
+	unsigned gpu_count;
+	bool borrows_gpus; /* they are its job's, and Slurm gave it none */
+	bool widens;       /* it may use all its job's cores */
+	bool follows;
+	struct gpupod_error why_unfollowed; /* though it was to be; else empty */
 };
 
 /*

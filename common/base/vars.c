@@ -140,6 +140,8 @@ const char *gp_origin_name(enum gp_origin origin)
 		[GP_FROM_PROFILE] = "profile",
 		[GP_FROM_SITE] = "site",
 		[GP_FROM_USER] = "user",
+		[GP_FROM_USERS_NCCL_CONF] = "user",
+		[GP_FROM_NODES_NCCL_CONF] = "user",
 	};
 
 	return names[origin];

@@ -16,6 +16,9 @@ enum gp_origin {
 	GP_FROM_PROFILE,
 	GP_FROM_SITE,
 	GP_FROM_USER,
+	/* These count as the user's too, but are not in the environment yet. */
+	GP_FROM_USERS_NCCL_CONF,
+	GP_FROM_NODES_NCCL_CONF,
 };
 
 struct gp_var {

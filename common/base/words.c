@@ -73,6 +73,15 @@ bool gp_list_next(const char **cursor, struct gp_span *item)
 	return item->length > 0;
 }
 
+bool gp_starts_with_any(const char *word, const char *starts)
+{
+	for (struct gp_span start; gp_list_next(&starts, &start);) {
+		if (strncmp(word, start.start, start.length) == 0)
+			return true;
+	}
+	return false;
+}
+
 bool gp_list_is_empty(const char *list)
 {
 	struct gp_span item;

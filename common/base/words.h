@@ -41,6 +41,9 @@ bool gp_list_is_empty(const char *list);
 bool gp_list_contains(const char *list, const char *item);
 bool gp_list_holds(const char *list, struct gp_span item);
 
+/* Whether `word` starts with an item of the list. */
+bool gp_starts_with_any(const char *word, const char *starts);
+
 /* Reads a decimal number from `least` to `most`. */
 bool gp_parse_number(struct gp_span text, uint64_t least, uint64_t most, uint64_t *number,
 		     struct gpupod_error *error);

@@ -58,6 +58,8 @@ static const struct gp_setting node_keys[] = {
 	{NODE("skip_checks", skip_checks, GP_SETTING_LIST)},
 	{NODE("rails", rails, GP_SETTING_LIST)},
 	{NODE("rails_isolated", rails_isolated, GP_SETTING_YES_NO)},
+	{NODE("follow_workers", follow_workers, GP_SETTING_KEYWORD), KEYWORDS("yes", "no")},
+	{NODE("widen_steps", widen_steps, GP_SETTING_KEYWORD), KEYWORDS("yes", "no")},
 	{NODE("topology", topology, GP_SETTING_TEXT)},
 	{NODE("nccl_topology", nccl_topology, GP_SETTING_TEXT)},
 	{NODE("profile_dir", profile_dir, GP_SETTING_TEXT)},

@@ -85,6 +85,8 @@ struct gp_node_config {
 	char *skip_checks;
 	char *rails;
 	bool rails_isolated;
+	enum gp_switch follow_workers;
+	enum gp_switch widen_steps;
 	char *topology;
 	char *nccl_topology;
 	char *profile_dir;
@@ -127,6 +129,9 @@ void gp_config_default_path(struct gp_text *path);
 
 /* Names the plugstack arguments of the step that a command runs in. */
 #define GP_PLUGSTACK_VARIABLE "GPUPOD_PLUGSTACK"
+
+/* In a job that `partial_nodes = complete` has raised: the GPUs that it asked for on each node. */
+#define GP_ASKED_GPUS_VARIABLE "SLURM_GPUPOD_ASKED_GPUS"
 
 /* Sets one [node] key, over the file's value: for plugstack arguments and command options. */
 bool gp_config_set_node_key(struct gp_config *config, const char *key, const char *value,

@@ -14,9 +14,10 @@ const struct gp_option gp_option_table[GP_OPTION_COUNT] = {
 			    "(default), its GPU's cores alone, or Slurm's own mask.",
 			    KEYWORDS("socket", "local", "none")},
 	[GP_OPTION_MAP] =
-		{"map", "gpupod-map", VARIABLE("GPUPOD_MAP"), "cyclic|block",
-		 "How the program assigns GPUs to ranks when there are more ranks than GPUs.",
-		 KEYWORDS("cyclic", "block")},
+		{"map", "gpupod-map", VARIABLE("GPUPOD_MAP"), "cyclic|block|first",
+		 "How the program assigns GPUs to ranks: in turn (default), to neighbouring ranks, "
+		 "or GPU i alone to rank i even if some are left over.",
+		 KEYWORDS("cyclic", "block", "first")},
 	[GP_OPTION_VISIBLE] =
 		{"visible", "gpupod-visible", VARIABLE("GPUPOD_VISIBLE"), "all|own|first",
 		 "Leave CUDA_VISIBLE_DEVICES (default), narrow it to the task's GPUs, "

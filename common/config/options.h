@@ -17,6 +17,7 @@ enum gp_bind {
 enum gp_map {
 	GP_MAP_CYCLIC,
 	GP_MAP_BLOCK,
+	GP_MAP_FIRST,
 };
 
 enum gp_visible {

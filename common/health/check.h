@@ -22,6 +22,7 @@
 
 /* The steps to which a check matters. */
 enum gp_concern {
+	GP_CUDA, /* any, and shells too */
 	GP_ANY_STEP,
 	GP_PEERS,         /* with several GPUs on this node */
 	GP_COMMUNICATION, /* with peers on this node or another */

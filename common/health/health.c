@@ -16,7 +16,10 @@ static const struct gp_cause no_such_check = GP_QUIET(UNKNOWN, "correct the id, 
 
 static bool is_concerned(const struct gp_scope *scope, enum gp_concern concern)
 {
+	if (scope->only_cuda)
+		return concern == GP_CUDA;
 	switch (concern) {
+	case GP_CUDA:
 	case GP_ANY_STEP:
 		return true;
 	case GP_PEERS:

@@ -110,6 +110,7 @@ enum gpupod_count {
 	GPUPOD_GPUS_ON_NODE,   /* how many the scheduler gave the step here; 0 if unknown */
 	GPUPOD_JOB_NODES,      /* 0 counts as 1 */
 	GPUPOD_JOB_COMPONENTS, /* of a heterogeneous job; 0 counts as 1 */
+	GPUPOD_GPUS_ASKED,     /* here, if the scheduler gave more than the job asked for; else 0 */
 };
 
 void gpupod_step_set_count(struct gpupod_step *step, enum gpupod_count which, unsigned count);
@@ -132,12 +133,19 @@ bool gpupod_step_set_cpus(struct gpupod_step *step, const char *cpus, struct gpu
 bool gpupod_step_set_gpus(struct gpupod_step *step, gpupod_gpus gpus, const gpupod_gpus task_gpus[],
 			  unsigned count, struct gpupod_error *error);
 
+enum gpupod_checks {
+	GPUPOD_NO_CHECKS,
+	GPUPOD_ALL_CHECKS,
+	GPUPOD_CUDA_CHECKS, /* for a shell: only those that decide whether CUDA can start */
+};
+
 /*
  * Optional, for a launcher that has yet to fork the tasks: call it with the launcher's own
  * privileges, once the counts are set. The tasks then share one reading of the user's files. With
- * `for_checks` it also reads the node for gpupod_step_check(), and forks.
+ * any `checks` it also reads the node for gpupod_step_check(), and forks.
  */
-bool gpupod_step_prepare(struct gpupod_step *step, bool for_checks, struct gpupod_error *error);
+bool gpupod_step_prepare(struct gpupod_step *step, enum gpupod_checks checks,
+			 struct gpupod_error *error);
 
 /*
  * Takes the job's NAME=value strings, which end with NULL, and reads the user's nccl.conf and
@@ -153,9 +161,10 @@ bool gpupod_step_set_user(struct gpupod_step *step, char *const environment[],
 gpupod_gpus gpupod_step_find_gpus(struct gpupod_step *step, struct gpupod_error *error);
 
 /*
- * For a launcher that is root, once a step's tasks have ended. It remembers the stalls that the
- * tasks of a prepared step met. If the caller is in the step's cgroup, it also kills the library's
- * children there, and takes out those that are stuck. `step` may be NULL, to do only that.
+ * For a launcher that is root, once a step's tasks have ended. It ends the follower, and remembers
+ * the stalls that the tasks of a prepared step met. If the caller is in the step's cgroup, it also
+ * kills the library's children there, and takes out those that are stuck. `step` may be NULL, to
+ * do only that.
  */
 void gpupod_step_finish(const struct gpupod_step *step, uid_t user);
 
@@ -173,6 +182,7 @@ enum gpupod_shortfall {
 	GPUPOD_FAR_TASKS,      /* tasks beside whose GPUs the step holds no core */
 	GPUPOD_ONE_CORE_TASKS, /* tasks that got a single core */
 	GPUPOD_HIDDEN_GPUS,    /* the step's GPUs that gpupod_step_find_gpus() could not open */
+	GPUPOD_GUESSED_TASKS,  /* several tasks, fewer than the GPUs, with no binding or "map" */
 };
 
 unsigned gpupod_step_shortfall(const struct gpupod_step *step, enum gpupod_shortfall which);
@@ -223,6 +233,25 @@ void gpupod_task_free(struct gpupod_task *task);
 /* For a task that is not placed: unsets the variables that gpupod set in an outer step. */
 bool gpupod_unset_inherited(char *const environment[], gpupod_setenv_fn *set, void *context,
 			    struct gpupod_error *error);
+
+/* Following the workers that a task's own launcher starts, such as torchrun or mpirun */
+
+/*
+ * For root, on a live node, before the tasks fork. It forks a follower, which runs as that user
+ * until gpupod_step_finish(). It fails where the kernel does not report new processes.
+ */
+bool gpupod_step_follow(struct gpupod_step *step, uid_t user, gid_t group,
+			struct gpupod_error *error);
+
+/* Whether the task, or shell, has GPUs to share out among workers, and may be bound. */
+bool gpupod_task_may_launch(const struct gpupod_task *task);
+
+/*
+ * Has the follower bind the calling process's workers. Call it after gpupod_task_apply(). With
+ * "verbose", it lists them on the caller's standard error, after `label`.
+ */
+bool gpupod_task_follow(const struct gpupod_task *task, const char *label,
+			struct gpupod_error *error);
 
 /* Checks */
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/base/cpulist.h"
+#include "common/launch/ucx.h"
 #include "common/topology/rails.h"
 
 #define NVSHMEM_MAPPING "NVSHMEM_HCA_PE_MAPPING"
@@ -31,7 +32,8 @@ static bool has_verbs_rails(const struct gp_ports *ports)
 	return false;
 }
 
-static void add_rail_lists(const struct gp_export_context *context, struct gp_vars *vars)
+static void add_rail_lists(const struct gp_export_context *context, const struct gp_task *task,
+			   struct gp_vars *vars)
 {
 	const struct gp_node *const node = context->node;
 	struct gp_text list = {0};
@@ -45,7 +47,11 @@ static void add_rail_lists(const struct gp_export_context *context, struct gp_va
 	if (gp_user_setting(context->user, NVSHMEM_MAPPING) ||
 	    gp_vars_find(context->site, NVSHMEM_MAPPING))
 		return;
-	gp_rails_describe(&node->ports, GP_ALL_RAILS, &list);
+	/* Two NVSHMEM jobs on a node, as DeepEP makes them, would each pick the first near NIC. */
+	if (task)
+		gp_rails_describe(&node->ports, task->gpus, &list);
+	if (list.length == 0)
+		gp_rails_describe(&node->ports, GP_ALL_RAILS, &list);
 	set_from(vars, "NVSHMEM_HCA_LIST", &list, GP_FROM_PROFILE);
 }
 
@@ -61,56 +67,48 @@ static void overlay(struct gp_vars *vars, const struct gp_vars *layer)
 	}
 }
 
-/* Which of UCX's three RDMA transports a name in UCX_TLS stands for, as a set. */
-static gp_mask rdma_transports(struct gp_span name)
+/* UCX_NET_DEVICES filters TCP's interfaces too, and UCX may have no verbs, as in an image. */
+static void add_ucx_devices(const struct gp_export_context *context, const struct gp_task *task,
+			    struct gp_vars *vars)
 {
-	static const char *const transports[] = {"rc", "ud", "dc"};
+	const struct gp_node *const node = context->node;
+	const struct gp_var *const ours = gp_vars_find(vars, "UCX_TLS");
+	const char *const theirs = gp_user_setting(context->user, "UCX_TLS");
+	const char *const transports = theirs || !ours ? theirs : ours->value;
+	struct gp_text list = {0};
 
-	if (gp_span_equals_ignoring_case(name, "all") || gp_span_equals_ignoring_case(name, "ib"))
-		return gp_mask_below(GP_LENGTH(transports));
-	for (unsigned i = 0; i < GP_LENGTH(transports); i++) {
-		if (strncmp(name.start + (*name.start == '\\'), transports[i], 2) == 0)
-			return gp_bit(i);
+	if (node->rails_isolated || !gp_ucx_uses_rdma(transports) ||
+	    gp_vars_find(&node->profile.env, "UCX_NET_DEVICES") ||
+	    gp_vars_find(context->site, "UCX_NET_DEVICES"))
+		return;
+	gp_rails_describe(&node->ports, task->gpus, &list);
+	if (*node->front_end && gp_ucx_uses_tcp(transports)) {
+		gp_text_separate(&list, ",");
+		gp_text_put(&list, node->front_end);
 	}
-	return 0;
+	set_from(vars, "UCX_NET_DEVICES", &list, GP_FROM_PROFILE);
+}
+
+static bool is_nccls(const char *name)
+{
+	return strncmp(name, "NCCL_", strlen("NCCL_")) == 0;
 }
 
 /*
- * UCX_NET_DEVICES filters TCP's interfaces too,
- * so without RDMA a list of rails would leave nothing.
+ * A value from an nccl.conf is exported, as a container may not see the file. A shell gets only
+ * the node's, since its script may yet rewrite the user's.
  */
-static bool ucx_uses_rdma(const char *transports)
-{
-	if (!transports)
-		return true;
-
-	const bool excludes = *transports == '^';
-	struct gp_span name;
-	gp_mask named = 0;
-
-	for (const char *rest = transports + excludes; gp_list_next(&rest, &name);)
-		named |= rdma_transports(name);
-	return excludes ? named != rdma_transports(gp_trimmed("ib")) : named != 0;
-}
-
-static bool wants_ucx_devices(const struct gp_export_context *context, const struct gp_vars *vars)
-{
-	const struct gp_var *const ours = gp_vars_find(vars, "UCX_TLS");
-	const char *const theirs = gp_user_setting(context->user, "UCX_TLS");
-
-	return !context->node->rails_isolated &&
-	       ucx_uses_rdma(theirs || !ours ? theirs : ours->value) &&
-	       !gp_vars_find(&context->node->profile.env, "UCX_NET_DEVICES") &&
-	       !gp_vars_find(context->site, "UCX_NET_DEVICES");
-}
-
-static void yield_to_user(const struct gp_user *user, struct gp_vars *vars)
+static void yield_to_user(const struct gp_user *user, bool is_task, struct gp_vars *vars)
 {
 	for (size_t i = 0; i < vars->count; i++) {
-		const char *const value = gp_user_setting(user, vars->items[i].name);
+		const char *const name = vars->items[i].name;
+		const char *const value = gp_user_setting(user, name);
+		const struct gp_var *const filed = gp_vars_find(&user->nccl_conf, name);
+		const bool repeats = filed && filed->value == value && is_nccls(name) &&
+				     (is_task || filed->origin == GP_FROM_NODES_NCCL_CONF);
 
 		if (value)
-			gp_vars_set(vars, vars->items[i].name, value, GP_FROM_USER);
+			gp_vars_set(vars, name, value, repeats ? filed->origin : GP_FROM_USER);
 	}
 }
 
@@ -118,8 +116,7 @@ static void yield_to_user(const struct gp_user *user, struct gp_vars *vars)
 static void leave_nccl_alone(struct gp_vars *vars)
 {
 	for (size_t i = vars->count; i-- > 0;) {
-		if (vars->items[i].origin != GP_FROM_USER &&
-		    strncmp(vars->items[i].name, "NCCL_", strlen("NCCL_")) == 0)
+		if (vars->items[i].origin != GP_FROM_USER && is_nccls(vars->items[i].name))
 			gp_vars_remove(vars, vars->items[i].name);
 	}
 }
@@ -129,9 +126,7 @@ static void describe_resource(const struct gp_node *node, const struct gp_task *
 {
 	switch (which) {
 	case GPUPOD_GPUS:
-		gp_for_each_bit (i, task->gpus)
-			gp_text_add(text, "%s%s", i == gp_mask_first(task->gpus) ? "" : ",",
-				    gp_pci_name(node->machine.gpus[i].pci.address).text);
+		gp_machine_describe_gpus(&node->machine, task->gpus, text);
 		break;
 	case GPUPOD_CPUS:
 		gp_cpulist_describe(&task->cpus, text);
@@ -176,16 +171,12 @@ void gp_exports_compute(const struct gp_export_context *context, const struct gp
 
 	gp_vars_set(vars, "CUDA_DEVICE_ORDER", "PCI_BUS_ID", GP_FROM_PROFILE);
 	if (verbs)
-		add_rail_lists(context, vars);
+		add_rail_lists(context, task, vars);
 	gp_profile_variables(context, vars);
 	overlay(vars, context->site);
-	if (task && verbs && wants_ucx_devices(context, vars)) {
-		struct gp_text own = {0};
-
-		gp_rails_describe(&node->ports, task->gpus, &own);
-		set_from(vars, "UCX_NET_DEVICES", &own, GP_FROM_PROFILE);
-	}
-	yield_to_user(context->user, vars);
+	if (task && verbs)
+		add_ucx_devices(context, task, vars);
+	yield_to_user(context->user, task, vars);
 	if (*context->user->unread.message)
 		leave_nccl_alone(vars);
 	gp_profile_add_libraries(context, vars);

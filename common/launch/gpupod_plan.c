@@ -35,20 +35,42 @@ static bool binds_every_task(const struct gpupod_step *step)
 	return true;
 }
 
-/* The program counts its GPUs in the order of CUDA_VISIBLE_DEVICES, which may be any. */
-static bool plan_in_visible_order(const struct gpupod_step *step, struct gp_step *described,
-				  struct gpupod_error *error)
+/* The GPU behind a device number. CUDA_VISIBLE_DEVICES may put them in any order. */
+static gp_mask device(const struct gpupod_step *step, unsigned number)
 {
 	const struct gp_visible_gpus *const visible = &step->visible;
+
+	return gp_bit(visible->count > 0 && visible->gpus == step->gpus
+			      ? visible->order[number]
+			      : gp_mask_nth(step->gpus, number));
+}
+
+/* How many of the step's GPUs its tasks will use, from device 0 on; or 0 if nothing says. */
+static unsigned count_used_devices(const struct gpupod_step *step)
+{
+	const unsigned held = gp_mask_count(step->gpus);
+	const unsigned asked = MIN(step->counts[GPUPOD_GPUS_ASKED], held);
+	const unsigned tasks = step->task_count;
+
+	if (tasks >= held || step->chosen.map == GP_MAP_FIRST)
+		return MIN(tasks, held);
+	return asked > tasks ? asked / tasks * tasks : asked;
+}
+
+static bool plan_by_device(const struct gpupod_step *step, struct gp_step *described,
+			   unsigned devices, struct gpupod_error *error)
+{
 	const unsigned count = described->task_count;
 	gp_mask *const gpus = calloc(count, sizeof(*gpus));
 
 	if (!gpus)
 		return gp_fail_memory(error);
+	described->gpus = 0;
+	for (unsigned i = 0; i < devices; i++)
+		described->gpus |= device(step, i);
 	for (unsigned i = 0; i < count; i++)
-		gpus[i] = gp_bit(
-			visible->order[gp_map_rank(described->map, i, count, visible->count)]);
-	described->task_gpus = gpus;
+		gpus[i] = device(step, gp_map_rank(described->map, i, count, devices));
+	described->task_gpus = count >= devices ? gpus : NULL;
 
 	const bool planned = gp_plan(&step->node->machine, described, step->tasks, error);
 	free(gpus);
@@ -57,7 +79,7 @@ static bool plan_in_visible_order(const struct gpupod_step *step, struct gp_step
 
 static bool plan_tasks(struct gpupod_step *step, struct gpupod_error *error)
 {
-	const struct gp_visible_gpus *const visible = &step->visible;
+	const unsigned devices = step->task_gpus ? 0 : count_used_devices(step);
 	struct gp_step described = {
 		.task_count = step->task_count,
 		.gpus = step->gpus,
@@ -78,9 +100,8 @@ static bool plan_tasks(struct gpupod_step *step, struct gpupod_error *error)
 		return gp_fail_memory(error);
 	if (step->task_gpus && !binds_every_task(step))
 		return plan_each_alone(&step->node->machine, &described, step->tasks, error);
-	if (!step->task_gpus && visible->count > 0 && visible->gpus == step->gpus &&
-	    step->task_count >= visible->count)
-		return plan_in_visible_order(step, &described, error);
+	if (devices > 0)
+		return plan_by_device(step, &described, devices, error);
 	return gp_plan(&step->node->machine, &described, step->tasks, error);
 }
 
@@ -131,6 +152,12 @@ unsigned gpupod_step_shortfall(const struct gpupod_step *step, enum gpupod_short
 		return step->visible.count == 0 || step->visible.sliced
 			       ? 0
 			       : given - MIN(given, gp_mask_count(step->visible.openable));
+
+	if (which == GPUPOD_GUESSED_TASKS)
+		return step->task_count > 1 && !step->task_gpus && !count_used_devices(step) &&
+				       !step->chosen.given[GP_OPTION_MAP]
+			       ? step->task_count
+			       : 0;
 
 	const gp_mask held = gp_machine_domains_of(machine, &step->cpus);
 	for (unsigned i = 0; i < step->task_count; i++) {

@@ -81,20 +81,21 @@ bool gpupod_step_set_gpus(struct gpupod_step *step, gpupod_gpus gpus, const gpup
 	return true;
 }
 
-bool gpupod_step_prepare(struct gpupod_step *step, bool for_checks, struct gpupod_error *error)
+bool gpupod_step_prepare(struct gpupod_step *step, enum gpupod_checks checks,
+			 struct gpupod_error *error)
 {
-	struct gp_scope scope = gp_step_scope(step);
-
+	step->checks = checks;
 	if (!step->user_files)
 		step->user_files = gp_once_new(GP_USER_FILES_MAX_BYTES);
 	if (!step->host.in_step)
 		step->host.in_step = gp_task_stalls_new();
 	if (!step->user_files || !step->host.in_step)
 		return gp_fail_memory(error);
-	if (!for_checks || step->node->source == GP_NODE_XML)
+	if (checks == GPUPOD_NO_CHECKS || step->node->source == GP_NODE_XML)
 		return true;
 
 	/* Only the tasks can tell which GPUs are the step's, so all are read. */
+	struct gp_scope scope = gp_step_scope(step);
 	scope.gpus = gp_mask_below(step->node->machine.gpu_count);
 	gp_facts_free(step->facts);
 	step->facts = gp_health_read(&scope, &step->config->host, error);
@@ -106,6 +107,8 @@ void gpupod_step_finish(const struct gpupod_step *step, uid_t user)
 	struct gpupod_error ignored;
 	struct gp_root root;
 
+	if (step)
+		gp_follower_stop(step->follower);
 	if (!gp_root_open(&root, "/", &ignored))
 		return;
 	gp_cgroup_release_stuck(&root, GP_CHILD_NAME);
@@ -155,6 +158,7 @@ void gpupod_step_free(struct gpupod_step *step)
 {
 	if (!step)
 		return;
+	gp_follower_free(step->follower);
 	gp_task_stalls_free(step->host.in_step);
 	gp_once_free(step->user_files);
 	gp_facts_free(step->facts);

@@ -6,12 +6,6 @@
 #include "common/launch/handles.h"
 #include "common/node/exported.h"
 
-struct gpupod_task {
-	const struct gpupod_step *step;
-	struct gp_task place; /* it has no GPU if the step has no task */
-	struct gp_vars vars;
-};
-
 struct caller {
 	struct gp_environment_editor editor;
 	gpupod_note_fn *note;
@@ -49,6 +43,7 @@ struct gpupod_task *gpupod_task_new(const struct gpupod_step *step, unsigned ran
 	if (!task)
 		return NULL;
 	task->step = step;
+	task->rank = rank;
 	if (step->task_count > 0)
 		task->place = step->tasks[rank];
 	compute_variables(task);

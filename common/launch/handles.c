@@ -34,5 +34,6 @@ struct gp_scope gp_step_scope(const struct gpupod_step *step)
 		.multi_node = step->counts[GPUPOD_JOB_NODES] > 1 ||
 			      step->counts[GPUPOD_JOB_COMPONENTS] > 1,
 		.at_launch = true,
+		.only_cuda = step->checks == GPUPOD_CUDA_CHECKS,
 	};
 }

@@ -4,6 +4,7 @@
 
 #include <gpupod.h>
 
+#include "common/follow/follower.h"
 #include "common/health/facts.h"
 #include "common/node/visible.h"
 #include "common/plan/plan.h"
@@ -28,7 +29,7 @@ struct gpupod_step {
 	struct gp_host host;
 
 	/* The description. */
-	unsigned counts[GPUPOD_JOB_COMPONENTS + 1];
+	unsigned counts[GPUPOD_GPUS_ASKED + 1];
 	struct gp_options options;
 	cpu_set_t cpus;
 	gp_mask gpus;
@@ -40,6 +41,9 @@ struct gpupod_step {
 	/* From gpupod_step_prepare(). */
 	struct gp_once *user_files;
 	struct gp_facts *facts;
+	enum gpupod_checks checks;
+
+	struct gp_follower *follower; /* or NULL */
 
 	/* The plan. */
 	bool planned;
@@ -47,6 +51,13 @@ struct gpupod_step {
 	struct gp_task *tasks;
 	unsigned task_count;
 	struct gp_text warning;
+};
+
+struct gpupod_task {
+	const struct gpupod_step *step;
+	unsigned rank;
+	struct gp_task place; /* it has no GPU if the step has no task */
+	struct gp_vars vars;
 };
 
 /* Zeroed memory for a handle; or NULL, with `error` set. */

@@ -19,7 +19,7 @@ void gp_nccl_conf_read(int directory, const char *path, struct gp_text *text)
 }
 
 /* As NCCL reads it: NAME=value with only a CR trimmed, '#' in column 1, and the first one wins. */
-void gp_nccl_conf_parse(const char *text, struct gp_vars *settings)
+void gp_nccl_conf_parse(const char *text, enum gp_origin origin, struct gp_vars *settings)
 {
 	char *const copy = text ? strdup(text) : NULL;
 	char *rest = copy;
@@ -34,7 +34,7 @@ void gp_nccl_conf_parse(const char *text, struct gp_vars *settings)
 		const char *const name = strsep(&value, "=");
 
 		if (value && *name != '#' && !gp_vars_find(settings, name))
-			gp_vars_set(settings, name, value, GP_FROM_USER);
+			gp_vars_set(settings, name, value, origin);
 	}
 	free(copy);
 }

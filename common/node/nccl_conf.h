@@ -10,6 +10,6 @@
 void gp_nccl_conf_read(int directory, const char *path, struct gp_text *text);
 
 /* Adds the settings that `settings` lacks. `text` may be NULL. */
-void gp_nccl_conf_parse(const char *text, struct gp_vars *settings);
+void gp_nccl_conf_parse(const char *text, enum gp_origin origin, struct gp_vars *settings);
 
 #endif

@@ -12,6 +12,7 @@
 #include "common/profile/load.h"
 #include "common/profile/vendor_script.h"
 #include "common/topology/discover.h"
+#include "common/topology/front_end.h"
 #include "common/topology/netdevs.h"
 
 struct request {
@@ -123,6 +124,8 @@ static bool read_ports(struct gp_child *child, struct gp_node *node, const char 
 	/* An XML file's ports stand where the machine has none. */
 	if (node->ports.count == 0)
 		node->ports.count = from_file;
+	if (node->source == GP_NODE_LIVE)
+		gp_front_end_find(&node->root, &node->ports, node->front_end);
 	return true;
 }
 

@@ -96,7 +96,7 @@ bool gp_pairing_start(struct gp_node *node, const char *named, struct gpupod_err
 	node->pairs_as_nccl = hides_switches(&node->machine);
 	if (!node->pairs_as_nccl)
 		return true;
-	gp_nccl_conf_parse(node->nccl_conf.data, &site);
+	gp_nccl_conf_parse(node->nccl_conf.data, GP_FROM_NODES_NCCL_CONF, &site);
 
 	const struct gp_var *const configured = gp_vars_find(&site, "NCCL_TOPO_FILE");
 	const char *const path = configured ? configured->value : node->profile.nccl_topology;

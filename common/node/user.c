@@ -50,8 +50,8 @@ static void read_settings(char *const environment[], struct gp_text *text)
 
 static void parse_settings(const char *own, const struct gp_node *node, struct gp_user *user)
 {
-	gp_nccl_conf_parse(own, &user->nccl_conf);
-	gp_nccl_conf_parse(node->nccl_conf.data, &user->nccl_conf);
+	gp_nccl_conf_parse(own, GP_FROM_USERS_NCCL_CONF, &user->nccl_conf);
+	gp_nccl_conf_parse(node->nccl_conf.data, GP_FROM_NODES_NCCL_CONF, &user->nccl_conf);
 }
 
 /* Runs in the child. It packs the settings' text, and then any topology file. */

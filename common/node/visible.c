@@ -62,15 +62,14 @@ static void show(struct gp_visible_gpus *visible, unsigned gpu)
 	visible->gpus |= gp_bit(gpu);
 }
 
-bool gp_visible_find(const struct gp_node *node, const char *selection,
-		     struct gp_visible_gpus *visible, struct gpupod_error *error)
+bool gp_visible_select(const struct gp_node *node, gp_mask openable, const char *selection,
+		       struct gp_visible_gpus *visible, struct gpupod_error *error)
 {
 	const struct gp_driver *const driver = &node->driver;
 
 	*visible = (struct gp_visible_gpus){
+		.openable = openable,
 		.sliced = selection && strncmp(selection, "MIG-", strlen("MIG-")) == 0};
-	if (!find_openable(node, &visible->openable, error))
-		return false;
 	if (node->machine.gpu_count == 0)
 		return gp_fail(error, "the node has no NVIDIA GPU");
 	/* The driver does not say whose a slice is, but a device cgroup opens only its parent. */
@@ -95,6 +94,13 @@ bool gp_visible_find(const struct gp_node *node, const char *selection,
 			show(visible, gpu);
 	}
 	return visible->count > 0 || gp_fail(error, "no GPU is visible");
+}
+
+bool gp_visible_find(const struct gp_node *node, const char *selection,
+		     struct gp_visible_gpus *visible, struct gpupod_error *error)
+{
+	return find_openable(node, &visible->openable, error) &&
+	       gp_visible_select(node, visible->openable, selection, visible, error);
 }
 
 static void add_numbers(const struct gp_visible_gpus *visible, gp_mask gpus, struct gp_text *text)

@@ -17,6 +17,10 @@ struct gp_visible_gpus {
 bool gp_visible_find(const struct gp_node *node, const char *selection,
 		     struct gp_visible_gpus *visible, struct gpupod_error *error);
 
+/* The same for another process, which can open those GPUs. */
+bool gp_visible_select(const struct gp_node *node, gp_mask openable, const char *selection,
+		       struct gp_visible_gpus *visible, struct gpupod_error *error);
+
 /* Adds the CUDA_VISIBLE_DEVICES that shows `own` and, for GP_VISIBLE_FIRST, then `peers`. */
 void gp_visible_describe(const struct gp_visible_gpus *visible, enum gp_visible choice, gp_mask own,
 			 gp_mask peers, struct gp_text *text);

@@ -41,6 +41,24 @@ bool gp_cgroup_is_a_jobs(const struct gp_root *root)
 	return names_a_job(read_memberships(root, 0, text));
 }
 
+bool gp_cgroup_read_step(const struct gp_root *process, struct gp_step_cgroup *cgroup)
+{
+	if (!gp_root_read(process, cgroup->text, sizeof(cgroup->text), "cgroup"))
+		return false;
+
+	char *const step = strstr(cgroup->text, "/step_");
+	cgroup->is_a_steps = step;
+	if (!step)
+		return true;
+
+	/* With v1 the lines before it are not Slurm's, and a container may change them. */
+	step[1 + strcspn(step + 1, "/\n")] = '\0';
+	const char *const line = strrchr(cgroup->text, '\n');
+	if (line)
+		memmove(cgroup->text, line + 1, strlen(line));
+	return true;
+}
+
 /* A v1 hierarchy is mounted under the names of its controllers, and v2 has none. */
 static bool move(const struct gp_root *root, const char *controllers, const char *group, pid_t pid)
 {

@@ -12,6 +12,15 @@
 /* Whether the calling process is in a job's cgroup. */
 bool gp_cgroup_is_a_jobs(const struct gp_root *root);
 
+/* Where a process is, as far as that tells one step's from another's. */
+struct gp_step_cgroup {
+	char text[8192];
+	bool is_a_steps; /* else Slurm makes no cgroups here, and all steps share this one */
+};
+
+/* `process` is its folder in /proc. */
+bool gp_cgroup_read_step(const struct gp_root *process, struct gp_step_cgroup *cgroup);
+
 /* Takes the process, or the caller for 0, out of each cgroup that is a job's. Only root can. */
 void gp_cgroup_leave_job(const struct gp_root *root, pid_t pid);
 

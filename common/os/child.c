@@ -1,6 +1,5 @@
 #include "common/os/child.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -10,14 +9,12 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
 #include "common/base/hash.h"
-#include "common/os/cgroup.h"
+#include "common/os/detach.h"
 
 /*
  * The parent looks at the child's stage this often. It is also the limit of a stage when another
@@ -96,43 +93,6 @@ struct gp_text *gp_child_text(struct gp_child *child)
 	return &child->text;
 }
 
-/* Whoever waits for a pipe or socket of the parent's to close must not wait for a stuck child. */
-static void drop_streams(int kept)
-{
-	const int nowhere = open("/dev/null", O_RDWR);
-	DIR *const open_files = opendir("/proc/self/fd");
-
-	for (const struct dirent *entry; open_files && (entry = readdir(open_files));) {
-		const int fd = (int)strtol(entry->d_name, NULL, 10);
-
-		if (fd != kept && lseek(fd, 0, SEEK_CUR) < 0 && errno == ESPIPE)
-			dup2(nowhere, fd);
-	}
-	if (open_files)
-		closedir(open_files);
-	/* Libraries may print. If the caller has closed these, they may be our own files by now. */
-	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-		if (fcntl(fd, F_GETFD) == 0)
-			dup2(nowhere, fd);
-	}
-}
-
-/*
- * After a signal such as SIGTERM the kernel drops SIGKILL, by which a stuck child is known.
- * Those of a crash do not have that effect, and must still end it.
- */
-static void block_signals(void)
-{
-	sigset_t signals;
-
-	sigfillset(&signals);
-	sigdelset(&signals, SIGBUS);
-	sigdelset(&signals, SIGFPE);
-	sigdelset(&signals, SIGILL);
-	sigdelset(&signals, SIGSEGV);
-	sigprocmask(SIG_SETMASK, &signals, NULL);
-}
-
 static bool send_all(int fd, const char *bytes, size_t size)
 {
 	for (ssize_t sent; size > 0; bytes += sent, size -= (size_t)sent) {
@@ -150,15 +110,8 @@ static _Noreturn void be_child(struct gp_child *child, int pipe_end)
 	struct progress *const progress = child->progress;
 	void *const result = child->result = calloc(1, work->result_size + 1);
 
-	block_signals();
-	/* Under proctrack/pgid it is the process group that Slurm must be able to empty. */
-	setpgid(0, 0);
-	prctl(PR_SET_NAME, GP_CHILD_NAME);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (host)
-		gp_cgroup_leave_job(&host->root, 0);
-	drop_streams(pipe_end);
-	setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+	gp_detach(host ? &host->root : NULL, GP_CHILD_NAME);
+	gp_drop_streams(pipe_end);
 
 	const bool ran = result ? work->run(child, work->input, result, &progress->error)
 				: gp_fail_memory(&progress->error);
@@ -219,13 +172,10 @@ static bool ends_in_time(const struct gp_child *child, int fd, struct answer *an
 	return false;
 }
 
-static void reap(pid_t pid, int fd, bool has_ended)
+void gp_child_kill(pid_t pid, int fd)
 {
-	if (!has_ended) {
-		kill(pid, SIGKILL);
-		has_ended = poll(&(struct pollfd){.fd = fd}, 1, DYING_MS) > 0;
-	}
-	if (has_ended)
+	kill(pid, SIGKILL);
+	if (poll(&(struct pollfd){.fd = fd}, 1, DYING_MS) > 0)
 		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
 }
 
@@ -264,7 +214,10 @@ static enum ending attempt(struct gp_child *child, struct answer *answer,
 	}
 
 	const bool has_ended = ends_in_time(child, fd, answer);
-	reap(pid, fd, has_ended);
+	if (has_ended)
+		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	else
+		gp_child_kill(pid, fd);
 	close(fd);
 	if (!progress->finished)
 		return has_ended ? CRASHED : STALLED;

@@ -8,6 +8,7 @@
 #define GPUPOD_CHILD_H
 
 #include <stddef.h>
+#include <sys/types.h>
 
 #include "common/base/text.h"
 #include "common/os/sysroot.h"
@@ -54,6 +55,9 @@ enum gp_child_outcome {
  */
 enum gp_child_outcome gp_child_run(const struct gp_host *host, const struct gp_child_work *work,
 				   void *result, struct gp_text *text, struct gpupod_error *error);
+
+/* Kills a child, and reaps it if `fd`, whose other end only it holds, soon hangs up. */
+void gp_child_kill(pid_t pid, int fd);
 
 /* In the child: starts the next stage. If it must be skipped, this returns false and says why. */
 bool gp_child_stage(struct gp_child *child, struct gp_stage stage, struct gpupod_error *error);

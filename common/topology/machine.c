@@ -31,6 +31,13 @@ void gp_machine_describe_memory(const struct gp_machine *machine, gp_mask domain
 	gp_cpulist_describe(&nodes, text);
 }
 
+void gp_machine_describe_gpus(const struct gp_machine *machine, gp_mask gpus, struct gp_text *text)
+{
+	gp_for_each_bit (i, gpus)
+		gp_text_add(text, "%s%s", i == gp_mask_first(gpus) ? "" : ",",
+			    gp_pci_name(machine->gpus[i].pci.address).text);
+}
+
 gp_mask gp_machine_domains_of(const struct gp_machine *machine, const cpu_set_t *cpus)
 {
 	gp_mask domains = 0;

@@ -67,6 +67,9 @@ void gp_machine_numa_nodes(const struct gp_machine *machine, gp_mask domains, cp
 void gp_machine_describe_memory(const struct gp_machine *machine, gp_mask domains,
 				struct gp_text *text);
 
+/* Adds the GPUs' PCI addresses, as a list. */
+void gp_machine_describe_gpus(const struct gp_machine *machine, gp_mask gpus, struct gp_text *text);
+
 /* The domains that hold any of the given CPUs. */
 gp_mask gp_machine_domains_of(const struct gp_machine *machine, const cpu_set_t *cpus);
 

@@ -74,7 +74,7 @@ static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 
 const struct gp_check gp_fabric_manager_check = {
 	.id = "fabric-manager",
-	.concern = GP_ANY_STEP,
+	.concern = GP_CUDA,
 	.readings = {&gp_nvswitch_reading, &gp_nvml_reading},
 	.judge = judge,
 };

@@ -127,7 +127,7 @@ static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 
 const struct gp_check gp_gpu_count_check = {
 	.id = "gpu-count",
-	.concern = GP_ANY_STEP,
+	.concern = GP_CUDA,
 	.readings = {&listing_reading, &gp_nvml_reading},
 	.judge = judge,
 };

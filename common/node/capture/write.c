@@ -55,7 +55,7 @@ void gp_capture_node(struct gp_child *child, const struct gp_node *node,
 	if (node->machine.core_count > 0)
 		write_layout(child, node, config->topology, folder);
 	gp_capture_copy(child, &node->root, patterns, folder);
-	gp_nccl_conf_parse(node->nccl_conf.data, &site);
+	gp_nccl_conf_parse(node->nccl_conf.data, GP_FROM_NODES_NCCL_CONF, &site);
 
 	/* In a virtual machine, only NCCL's topology file pairs GPUs with rails. */
 	const struct gp_var *const configured = gp_vars_find(&site, "NCCL_TOPO_FILE");

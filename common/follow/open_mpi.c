@@ -1,0 +1,51 @@
+#include "common/follow/open_mpi.h"
+
+#include "common/base/strings.h"
+#include "common/plan/workers.h"
+
+static bool is_part_of_a_rank(const struct gp_process *process)
+{
+	struct gp_strings environment;
+	const bool is_part = gp_strings_read(process->folder.fd, "environ", &environment) &&
+			     gp_environment_get(environment.items, GP_OPEN_MPI_RANK);
+
+	gp_strings_free(&environment);
+	return is_part;
+}
+
+static bool has_mask(const struct gp_process *process, const cpu_set_t *wanted)
+{
+	cpu_set_t mask;
+
+	return gp_process_mask(process, &mask) && CPU_EQUAL(&mask, wanted);
+}
+
+/* Nothing between the process and mpirun, or its daemon, may have changed a mask. */
+static bool comes_from_plain_mpirun(const struct gp_lineage *lineage, const cpu_set_t *mask)
+{
+	for (unsigned i = 1; i < lineage->count; i++) {
+		const struct gp_process *const ancestor = &lineage->members[i];
+
+		if (!is_part_of_a_rank(ancestor))
+			return has_mask(ancestor, &lineage->task->report.mask) &&
+			       !gp_binds_ranks(ancestor->id.pid);
+		if (!has_mask(ancestor, mask))
+			return false;
+	}
+	return false;
+}
+
+bool gp_open_mpi_bound_unasked(const struct gp_machine *machine, const struct gp_lineage *lineage,
+			       char *const environment[], const cpu_set_t *mask)
+{
+	const unsigned rank = gp_environment_number(environment, GP_OPEN_MPI_RANK);
+	cpu_set_t all;
+
+	/* Where no cpuset confines it, it may deal out the whole node. */
+	gp_machine_cpus(machine, gp_mask_below(machine->domain_count), &all);
+	return gp_environment_get(environment, GP_OPEN_MPI_RANK) &&
+	       !gp_environment_binds_ranks(environment) &&
+	       (gp_is_open_mpis_default(machine, &lineage->task->report.mask, rank, mask) ||
+		gp_is_open_mpis_default(machine, &all, rank, mask)) &&
+	       comes_from_plain_mpirun(lineage, mask);
+}

@@ -1,0 +1,32 @@
+/* Telling a launcher's worker from a job's other processes, and placing it. */
+#ifndef GPUPOD_FOLLOW_WORKERS_H
+#define GPUPOD_FOLLOW_WORKERS_H
+
+#include "common/follow/tasks.h"
+#include "common/node/node.h"
+
+#define GP_REMEMBERED_WORKERS 256
+
+struct gp_placed_worker {
+	struct gp_process_id id;
+	struct gp_process_id started; /* by its launcher: itself, or a wrapper above it */
+	cpu_set_t mask;
+	bool may_launch; /* workers of its own, which then do not stay with it */
+};
+
+/* Starts zeroed, but for `node` and the tasks' root. */
+struct gp_workers {
+	const struct gp_node *node;
+	struct gp_followed_tasks tasks;
+	bool may_have_missed; /* until gp_workers_search() */
+	unsigned placed_count;
+	struct gp_placed_worker placed[GP_REMEMBERED_WORKERS]; /* the latest */
+};
+
+/* Places the process if it is a worker of the step that nobody has bound. Call it as the user. */
+void gp_workers_examine(struct gp_workers *workers, pid_t pid);
+
+/* Does that to all that descend from the tasks. */
+void gp_workers_search(struct gp_workers *workers);
+
+#endif

@@ -1,0 +1,77 @@
+#include "spank/command.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/base/strings.h"
+#include "common/base/words.h"
+#include "common/config/launchers.h"
+
+static bool names_a_binding(const char *words)
+{
+	for (struct gp_span word; gp_list_next(&words, &word);) {
+		if (!gp_list_holds("q,quiet,v,verbose", word))
+			return true;
+	}
+	return false;
+}
+
+/* Slurm takes any start of an option that is unique. The program's own words may match too. */
+static bool gives_binding(char *const command[])
+{
+	for (size_t i = 0; command[i]; i++) {
+		const char *const equals = strchr(command[i], '=');
+
+		if (gp_starts_with_any(command[i], "--cpu-b,--cpu_b") &&
+		    names_a_binding(equals ? equals + 1 : command[i + 1]))
+			return true;
+	}
+	return names_a_binding(getenv("SLURM_CPU_BIND"));
+}
+
+static bool implies_binding(char *const command[])
+{
+	for (size_t i = 0; command[i]; i++) {
+		if (gp_starts_with_any(command[i], "--ntasks-per-s,--ntasks-per-c,--hi,--threads-"))
+			return true;
+	}
+	return getenv("SLURM_HINT") || getenv("SLURM_NTASKS_PER_CORE") ||
+	       getenv("SLURM_THREADS_PER_CORE");
+}
+
+static bool asks_for_whole_nodes(char *const command[])
+{
+	for (size_t i = 0; command[i]; i++) {
+		if (gp_starts_with_any(command[i], "--exclus") && !strchr(command[i], '='))
+			return true;
+	}
+	return false;
+}
+
+static void set(const char *name, const char *value)
+{
+	if (value)
+		setenv(name, value, 1);
+	else
+		unsetenv(name);
+}
+
+void gp_command_describe(bool is_srun)
+{
+	struct gp_strings own;
+
+	if (!gp_strings_read(AT_FDCWD, "/proc/self/cmdline", &own))
+		return;
+	set(GP_CPU_BIND_VARIABLE, !is_srun                     ? NULL
+				  : gives_binding(own.items)   ? GP_CPU_BIND_GIVEN
+				  : implies_binding(own.items) ? GP_CPU_BIND_IMPLIED
+							       : NULL);
+	/* Open MPI 5 starts its daemons through srun, and its options show nowhere on their nodes.
+	 */
+	set(GP_RANKS_BOUND_VARIABLE, is_srun && gp_binds_ranks(getppid()) ? "1" : NULL);
+	/* Within a job, srun's option means something else. */
+	if (!is_srun || !getenv("SLURM_JOB_ID"))
+		set(GP_EXCLUSIVE_VARIABLE, asks_for_whole_nodes(own.items) ? "1" : NULL);
+	gp_strings_free(&own);
+}
