@@ -50,7 +50,9 @@ GUEST_PACKAGES=(
 	ibverbs-providers
 	kmod
 	libopenmpi-dev
+	numactl
 	openmpi-bin
+	procps
 	qemu-system-x86
 	ucx-utils
 	xz-utils

@@ -13,6 +13,7 @@ import pytest
 
 from harness import paths
 from harness.guest_cluster import GuestCluster
+from harness.launchers import LIKE_LIGHTNING, LIKE_TORCHRUN
 
 
 @pytest.fixture(scope="session")
@@ -32,7 +33,12 @@ def compile_program(tmp_path_factory):
 def open_cluster(prefix, compile_program):
     """Makes a context manager for a GuestCluster, whose guests live in the given folder."""
     # The probe is static so that it starts quickly, and runs in an image that holds nothing else.
-    files = {"/usr/local/bin/probe": compile_program("probe", "-static")}
+    probe, worker = compile_program("probe", "-static"), compile_program("worker", "-static", "-pthread")
+    programs = {"probe": probe, "worker": worker, "like-torchrun": LIKE_TORCHRUN}
+    files = {"/usr/local/bin/like-lightning": LIKE_LIGHTNING, "/opt/bare-image/bin/sh": Path("/bin/busybox").resolve()}
+    for name, content in programs.items():
+        files |= {f"/usr/local/bin/{name}": content, f"/opt/bare-image/usr/bin/{name}": content}
+    files["/opt/bare-image/dev/null"] = ""
     keep = os.environ.get("GPUPOD_KEEP_GUESTS") == "1"
 
     @contextlib.contextmanager

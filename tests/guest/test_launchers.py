@@ -11,18 +11,11 @@ COLLECT = "cat ranks && rm ranks"
 # Shared memory alone, and no spinning: the guest's 16 CPUs take turns on one thread.
 OPEN_MPI = "export OMPI_MCA_{pml=ob1,btl=self\\,vader,osc=sm,coll=basic\\,libnbc,mpi_yield_when_idle=1}"
 
-# All that a worker sees of `torchrun --nproc-per-node=8 --no-python COMMAND`.
-TORCHRUN = """#!/bin/bash
-probe >launcher
-for rank in {0..7}; do LOCAL_RANK=$rank LOCAL_WORLD_SIZE=8 "$@" & done
-wait
-"""
-
 
 @pytest.fixture(scope="module")
 def programs(session_cluster, compile_program):
     mpi_probe = compile_program("mpi_probe", compiler="mpicc")
-    session_cluster.start()[0].put({"/usr/local/bin/mpi_probe": mpi_probe, "/usr/local/bin/like-torchrun": TORCHRUN})
+    session_cluster.start()[0].put({"/usr/local/bin/mpi_probe": mpi_probe})
 
 
 def assert_mpi_ran_beside_the_gpus(result):
@@ -33,11 +26,12 @@ def assert_mpi_ran_beside_the_gpus(result):
 
 def test_a_lone_task_keeps_everything_and_exec_places_its_workers(programs, guest):
     """pytorch/pytorch#115305"""
-    result = guest.run(f"srun {WHOLE_NODE} -n1 like-torchrun gpupod exec probe ranks; {COLLECT}", user=USER)
+    workers = "like-torchrun 8 gpupod exec probe ranks"
+    result = guest.run(f"srun {WHOLE_NODE} -n1 sh -c 'probe >launcher; {workers}'; {COLLECT}", user=USER)
     (launcher,) = tasks(guest.run("cat launcher", user=USER).stdout)
     assert (launcher.cpus, launcher.minors) == (set(range(16)), set(range(8)))
     assert launcher.env["GPUPOD_GPUS"] == ",".join(GPUS)
-    assert launcher.env["UCX_NET_DEVICES"] == ALL_RAILS.lstrip("=")
+    assert launcher.env["UCX_NET_DEVICES"] == ALL_RAILS.lstrip("=") + ",front0"
     assert_one_task_beside_each_gpu(tasks(result.stdout))
     assert messages(result.stderr) == []
 

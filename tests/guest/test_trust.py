@@ -3,6 +3,7 @@
 import re
 
 from harness.guest import USER
+from harness.guest_cluster import restart_slurmd
 from harness.probe import ALL_RAILS, assert_one_task_beside_each_gpu, srun
 
 STARTS = "/tmp/nvml-starts"
@@ -52,9 +53,6 @@ def test_the_plugins_export_only_entry_points_and_cannot_exit_or_start_a_shell(g
 
 
 def test_the_cache_is_roots_alone_and_nvmls_answers_last_a_minute(guest, nvml):
-    def restart_slurmd(wrapper):
-        return f"read -r pid </run/slurmd.pid; kill $pid; tail -s 0.1 --pid=$pid -f /dev/null; {wrapper} slurmd"
-
     def starts_after_a_step():
         srun(guest, "--gres=gpu:2")
         return int(guest.run(f"wc -l <{STARTS}").stdout)

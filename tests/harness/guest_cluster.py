@@ -28,6 +28,11 @@ munged --force
 """
 
 
+def restart_slurmd(wrapper: str) -> str:
+    """A command that starts slurmd again, under `wrapper`."""
+    return f"read -r pid </run/slurmd.pid; kill $pid; tail -s 0.1 --pid=$pid -f /dev/null; {wrapper} slurmd"
+
+
 @dataclass(frozen=True)
 class Site:
     """What a test may vary. `{plugin}` in `plugstack` stands for the path of spank_gpupod.so."""

@@ -2,13 +2,14 @@
 
 import collections
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .guest import GPU_NUMA_NODES, GPUS, USER, Guest
 
 ALL_RAILS = "=" + ",".join(f"mlx5_{i}:1" for i in range(8))
 POLICIES = ["default", "preferred", "bind", "interleave", "local", "preferred"]  # the kernel's MPOL_*
-RANK_VARIABLES = ("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_PROCID")
+RANK_VARIABLES = ("TEST_RANK", "LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_PROCID")
 
 
 @dataclass(frozen=True)
@@ -80,5 +81,23 @@ def assert_one_task_beside_each_gpu(found: list[Task]) -> None:
     assert seen == wanted, seen
     cpus = [task.cpus for task in found]
     assert set().union(*cpus) == set(range(16)), cpus
-    nics = [task.env["UCX_NET_DEVICES"] for task in found]
-    assert nics == [f"mlx5_{i}:1" for i in range(8)], nics
+    nics = [(task.env["NVSHMEM_HCA_LIST"], task.env["UCX_NET_DEVICES"]) for task in found]
+    assert nics == [(f"mlx5_{i}:1", f"mlx5_{i}:1,front0") for i in range(8)], nics
+
+
+def count_beside_their_gpu(found: list[Task], gpus: Iterable[int] = range(8)) -> int:
+    """How many have cores of their own, all on their GPU's socket and one on its NUMA node."""
+    return sum(
+        GPU_NUMA_NODES[gpu] in task.numa_nodes
+        and task.sockets == {gpu // 4}
+        and not any(task.cpus & other.cpus for other in found if other is not task)
+        for task, gpu in zip(found, gpus, strict=True)
+    )
+
+
+def batch(guest: Guest, options: str, script: str) -> tuple[list[Task], list[str]]:
+    """Runs a job whose probes write to the file `ranks`. Returns them, and what gpupod said."""
+    guest.put({"/tmp/job.sh": f"#!/bin/bash\n{script}\n"})
+    command = f": >ranks; sbatch -Q --wait -o out {options} /tmp/job.sh; status=$?; cat out ranks; rm ranks; exit $status"
+    output = guest.run(command, user=USER, seconds=600).stdout
+    return tasks(output), messages(output)
