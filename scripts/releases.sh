@@ -22,19 +22,20 @@ make_root() {
 }
 
 in_release() {
-	local release=${1:-none} suite root tree
+	local release=${1:-none} suite root tree conda=$GPUPOD_TEST_CACHE/conda
 	suite=${DEBIAN_WITH_SLURM[$release]-}
 	[[ $suite && $# -ge 2 ]] || die "in-release takes 22.05, 24.11 or 26.05, and a command"
 	shift
 	need_packages "${RELEASE_PACKAGES[@]}"
 	root=$GPUPOD_TEST_CACHE/releases/$suite
 	tree=/src/$(checkout_id)/gpupod
-	mkdir -p "${root%/*}"
+	mkdir -p "${root%/*}" "$conda"
 	make_root "$suite" "$root"
 	# A copy, since each release has its own Autotools.
 	as_root rsync --recursive --links --checksum --executability --mkpath --delete-after \
 		--exclude=/.git --exclude=/build --filter=':- .gitignore' ./ "$root$tree"
-	as_root scripts/enter-root "$root" env -C "$tree" GPUPOD_TEST_RELEASE="$release" "$@"
+	as_root scripts/enter-root "$root" "$conda" \
+		env -C "$tree" GPUPOD_TEST_RELEASE="$release" GPUPOD_TEST_CONDA="$conda" "$@"
 }
 
 # Inside a root: a Debian suite that is still in development may have moved on.

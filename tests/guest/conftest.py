@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import paths
+from harness.conda import CONDA
 from harness.guest_cluster import GuestCluster
 from harness.launchers import LIKE_LIGHTNING, LIKE_TORCHRUN
 
@@ -57,6 +58,15 @@ def open_cluster(prefix, compile_program):
 def session_cluster(open_cluster):
     with open_cluster("guest") as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="module")
+def shared_conda(session_cluster):
+    """Shows pod1 what conda_prefix has installed, read-only and at the same paths."""
+    options = "trans=virtio,version=9p2000.L,ro,msize=512000,cache=loose"
+    mount = f"mkdir -p {CONDA} && mount -t 9p -o {options} conda {CONDA}"
+    with session_cluster.start()[0].changed(mount, f"umount {CONDA}"):
+        yield
 
 
 @pytest.fixture

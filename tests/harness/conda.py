@@ -1,6 +1,7 @@
 """Programs and libraries that Debian lacks, from conda-forge."""
 
 import fcntl
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,6 +10,9 @@ import pytest
 
 from .paths import CACHE
 
+# In another release's root this is the machine's own folder.
+CONDA = Path(os.environ.get("GPUPOD_TEST_CONDA", CACHE / "conda"))
+
 
 def conda_prefix(name: str, *specs: str) -> Path:
     """Return a cached folder with the package `name` in its bin/, lib/ and include/, that every user can read.
@@ -16,7 +20,7 @@ def conda_prefix(name: str, *specs: str) -> Path:
     `specs` replace `name` in micromamba's arguments, to pin a version or add packages.
     Skips the calling test if the package is not cached and micromamba is absent.
     """
-    prefix = CACHE / "conda" / name
+    prefix = CONDA / name
     stamp = prefix / ".complete"
     wanted = specs or (name,)
     prefix.parent.mkdir(parents=True, exist_ok=True)

@@ -145,11 +145,15 @@ class Guest:
             pass
         return None
 
-    def boot(self, kernel: Path, threads_per_core: int = 1) -> None:
-        """Starts the guest unless it is up already. pod1 must be started before pod2."""
+    def boot(self, kernel: Path, conda: Path, threads_per_core: int = 1) -> None:
+        """Starts the guest unless it is up already. pod1 must be started before pod2.
+
+        The guest may mount the folder `conda`, read-only, by the tag conda.
+        """
         if self._pid():
             return
         self._outbox.mkdir(parents=True, exist_ok=True)
+        conda.mkdir(parents=True, exist_ok=True)
         (self.folder / "commands.log").write_text("")
         (self.folder / "console.log").write_text("")
         self._pack_root()
@@ -158,6 +162,7 @@ class Guest:
             -virtfs local,path=/usr,mount_tag=usr,{shared} -virtfs local,path=outbox,mount_tag=outbox,{shared}
             -chardev socket,id=agent,path=agent,server=on,wait=off
             -device virtio-serial-pci,max_ports=2 -device virtserialport,chardev=agent""".split()
+        qemu += ["-virtfs", f"local,path={conda},mount_tag=conda,{shared}"]
         qemu += ["-kernel", str(kernel / "vmlinuz"), "-initrd", str(kernel / "initrd")]
         qemu += ["-append", f"{KERNEL_OPTIONS} hostname={self.name}"]
         qemu += _machine(int(self.name.removeprefix("pod")), threads_per_core)

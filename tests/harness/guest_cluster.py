@@ -8,6 +8,7 @@ from pathlib import Path
 
 from . import paths
 from .cluster import system_plugin_dir
+from .conda import CONDA
 from .guest import COMMAND_SECONDS, GPU_NUMA_NODES, GPUS, Guest, GuestError, make_kernel
 
 STOP_DAEMONS = """
@@ -147,7 +148,7 @@ class GuestCluster:
         """A guest that was kept from an earlier run gets this run's build and key."""
         if guest in self._installed:
             return
-        guest.boot(make_kernel(paths.CACHE), self._threads_per_core)
+        guest.boot(make_kernel(paths.CACHE), CONDA, self._threads_per_core)
         guest.put({str(self.prefix): self.prefix, **self._files, "/etc/munge/munge.key": self._key})
         guest.run("[ ! -e /run/munge/munged.pid ] || munged --stop\n" + START_MUNGE)
         self._installed.append(guest)
