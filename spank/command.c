@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "common/base/strings.h"
@@ -17,17 +18,44 @@ static bool names_a_binding(const char *words)
 	return false;
 }
 
-/* Slurm takes any start of an option that is unique. The program's own words may match too. */
-static bool gives_binding(char *const command[])
+/*
+ * Whether an option that starts like one of `starts` has such a value. Slurm takes any start of an
+ * option that is unique. The program's own words may match too.
+ */
+static bool has_option(char *const command[], const char *starts,
+		       bool (*matches)(const char *value))
 {
 	for (size_t i = 0; command[i]; i++) {
-		const char *const equals = strchr(command[i], '=');
+		const char *const word = command[i];
 
-		if (gp_starts_with_any(command[i], "--cpu-b,--cpu_b") &&
-		    names_a_binding(equals ? equals + 1 : command[i + 1]))
+		if (!gp_starts_with_any(word, starts))
+			continue;
+
+		const char *const joined = word[1] == '-' ? word + strcspn(word, "=") : word + 2;
+		if (matches(*joined ? joined + (*joined == '=') : command[i + 1]))
 			return true;
 	}
-	return names_a_binding(getenv("SLURM_CPU_BIND"));
+	return false;
+}
+
+static bool gives_binding(char *const command[])
+{
+	return has_option(command, "--cpu-b,--cpu_b", names_a_binding) ||
+	       names_a_binding(getenv("SLURM_CPU_BIND"));
+}
+
+static bool counts_none(const char *value)
+{
+	const char *const colon = value ? strrchr(value, ':') : NULL;
+
+	return value &&
+	       (strcasecmp(value, "none") == 0 || strcmp(colon ? colon + 1 : value, "0") == 0);
+}
+
+static bool declines_gpus(char *const command[])
+{
+	return has_option(command, "--gres,--gpus,-G", counts_none) ||
+	       counts_none(getenv("SLURM_GRES"));
 }
 
 static bool implies_binding(char *const command[])
@@ -67,6 +95,7 @@ void gp_command_describe(bool is_srun)
 				  : gives_binding(own.items)   ? GP_CPU_BIND_GIVEN
 				  : implies_binding(own.items) ? GP_CPU_BIND_IMPLIED
 							       : NULL);
+	set(GP_NO_GPUS_VARIABLE, is_srun && declines_gpus(own.items) ? "1" : NULL);
 	/* Open MPI 5 starts its daemons through srun, and its options show nowhere on their nodes.
 	 */
 	set(GP_RANKS_BOUND_VARIABLE, is_srun && gp_binds_ranks(getppid()) ? "1" : NULL);

@@ -15,6 +15,9 @@
 /* The job was made with --exclusive, so it holds all GPUs. Only a batch job is told of those. */
 #define GP_EXCLUSIVE_VARIABLE "SLURM_GPUPOD_EXCLUSIVE"
 
+/* The step was started with --gres=none, --gpus=0 or the like. */
+#define GP_NO_GPUS_VARIABLE "SLURM_GPUPOD_NO_GPUS"
+
 /* Sets or unsets those, and GP_RANKS_BOUND_VARIABLE, in the calling process. */
 void gp_command_describe(bool is_srun);
 

@@ -62,8 +62,9 @@ enum gp_step_kind gp_job_step_kind(spank_t spank)
 
 bool gp_job_may_hold_gpus(spank_t spank)
 {
-	return gp_job_variable(spank, "SLURM_JOB_GPUS") ||
-	       gp_job_variable(spank, GP_EXCLUSIVE_VARIABLE);
+	return !gp_job_variable(spank, GP_NO_GPUS_VARIABLE) &&
+	       (gp_job_variable(spank, "SLURM_JOB_GPUS") ||
+		gp_job_variable(spank, GP_EXCLUSIVE_VARIABLE));
 }
 
 bool gp_job_holds_all_gpus(spank_t spank, unsigned count)

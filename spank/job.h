@@ -27,7 +27,7 @@ enum gp_step_kind {
 
 enum gp_step_kind gp_job_step_kind(spank_t spank);
 
-/* Whether there is a sign that the job holds GPUs here, though Slurm gave this step none. */
+/* Whether there is a sign that the job holds GPUs here, which this step did not decline. */
 bool gp_job_may_hold_gpus(spank_t spank);
 
 /* Whether that sign says that the job holds all `count` of the node's. */

@@ -22,17 +22,29 @@ static const struct convention conventions[] = {
 	{GP_OTHER_MPI, "MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
 };
 
-/* pyxis sets a bare LOCAL_RANK in PyTorch's images, whichever launcher then runs there. */
+/* pyxis sets such a LOCAL_RANK in PyTorch's images, whichever launcher then runs there. */
+static bool may_be_slurms(char *const environment[], const char *name)
+{
+	const unsigned number = gp_environment_number(environment, name);
+
+	return number == 0 || number == gp_environment_number(environment, "SLURM_LOCALID");
+}
+
 static const struct convention *find_convention(char *const environment[])
 {
 	const struct convention *bare = NULL;
 
 	for (size_t i = 0; i < GP_LENGTH(conventions); i++) {
-		if (!gp_environment_get(environment, conventions[i].rank))
+		const struct convention *const each = &conventions[i];
+
+		if (!gp_environment_get(environment, each->rank))
 			continue;
-		if (gp_environment_get(environment, conventions[i].count))
-			return &conventions[i];
-		bare = bare ? bare : &conventions[i];
+		if (bare && bare->launcher != each->launcher &&
+		    !may_be_slurms(environment, bare->rank))
+			break;
+		if (gp_environment_get(environment, each->count))
+			return each;
+		bare = bare ? bare : each;
 	}
 	return bare;
 }

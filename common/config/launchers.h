@@ -27,8 +27,8 @@ struct gp_rank {
 };
 
 /*
- * Takes the first launcher that gives both numbers, or else the first that gives a rank. It fails
- * if those are not numbers within GP_MAX_TASKS. Without a rank, `rank` is left as {0}.
+ * Takes the first launcher that gives a rank, unless that has no count and may be Slurm's. It fails
+ * if they are not numbers within GP_MAX_TASKS. Without a rank, `rank` is left as {0}.
  */
 bool gp_rank_read(char *const environment[], struct gp_rank *rank, struct gpupod_error *error);
 

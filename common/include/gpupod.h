@@ -182,7 +182,8 @@ enum gpupod_shortfall {
 	GPUPOD_FAR_TASKS,      /* tasks beside whose GPUs the step holds no core */
 	GPUPOD_ONE_CORE_TASKS, /* tasks that got a single core */
 	GPUPOD_HIDDEN_GPUS,    /* the step's GPUs that gpupod_step_find_gpus() could not open */
-	GPUPOD_GUESSED_TASKS,  /* several tasks, fewer than the GPUs, with no binding or "map" */
+	GPUPOD_GUESSED_TASKS, /* several tasks, fewer than the GPUs, and nothing says which they use
+			       */
 };
 
 unsigned gpupod_step_shortfall(const struct gpupod_step *step, enum gpupod_shortfall which);

@@ -141,6 +141,12 @@ bool gpupod_step_plan(struct gpupod_step *step, struct gpupod_error *error)
 	return step->planned;
 }
 
+static bool guesses_gpus(const struct gpupod_step *step)
+{
+	return step->task_count > 1 && !step->task_gpus && count_used_devices(step) == 0 &&
+	       !step->chosen.given[GP_OPTION_MAP] && step->chosen.visible == GP_VISIBLE_ALL;
+}
+
 unsigned gpupod_step_shortfall(const struct gpupod_step *step, enum gpupod_shortfall which)
 {
 	const struct gp_machine *const machine = &step->node->machine;
@@ -154,10 +160,7 @@ unsigned gpupod_step_shortfall(const struct gpupod_step *step, enum gpupod_short
 			       : given - MIN(given, gp_mask_count(step->visible.openable));
 
 	if (which == GPUPOD_GUESSED_TASKS)
-		return step->task_count > 1 && !step->task_gpus && !count_used_devices(step) &&
-				       !step->chosen.given[GP_OPTION_MAP]
-			       ? step->task_count
-			       : 0;
+		return guesses_gpus(step) ? step->task_count : 0;
 
 	const gp_mask held = gp_machine_domains_of(machine, &step->cpus);
 	for (unsigned i = 0; i < step->task_count; i++) {

@@ -23,7 +23,7 @@ struct gp_node {
 	struct gp_machine machine;
 	struct gp_ports ports;
 	struct gpupod_error ports_stalled; /* why there are none; else empty */
-	char front_end[IF_NAMESIZE];       /* for TCP; empty unless the node is live */
+	char front_end[IF_NAMESIZE];       /* for TCP; may be empty */
 	struct gp_driver driver;
 	struct gp_profile profile;
 	struct gp_text nccl_conf; /* the node's own, in /etc */

@@ -124,8 +124,7 @@ static bool read_ports(struct gp_child *child, struct gp_node *node, const char 
 	/* An XML file's ports stand where the machine has none. */
 	if (node->ports.count == 0)
 		node->ports.count = from_file;
-	if (node->source == GP_NODE_LIVE)
-		gp_front_end_find(&node->root, &node->ports, node->front_end);
+	gp_front_end_find(&node->root, &node->ports, node->front_end);
 	return true;
 }
 

@@ -34,7 +34,7 @@ static enum fitness rate(const struct gp_root *root, const struct gp_ports *port
 void gp_front_end_find(const struct gp_root *root, const struct gp_ports *ports,
 		       char name[IF_NAMESIZE])
 {
-	const int fd = gp_root_open_file(root, "proc/net/route");
+	const int fd = gp_root_open_file(root, GP_ROUTES);
 	FILE *const routes = fd < 0 ? NULL : fdopen(fd, "r");
 	enum fitness best = UNFIT;
 	char line[256];

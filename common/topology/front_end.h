@@ -4,10 +4,15 @@
 
 #include "common/topology/ports.h"
 
+#define GP_ROUTES "proc/net/route"
+
+/* The start of a line in that file, for an interface with the default route. */
+#define GP_DEFAULT_ROUTE "%s\t00000000\n"
+
 /*
  * Takes the interface of the default IPv4 route; else of another route, a port's last; else
- * loopback. It passes over bridges and what is down, as UCX does. Without the routes, as in a
- * capture, `name` is empty.
+ * loopback. It passes over bridges and what is down, as UCX does. Without the routes,
+ * `name` is empty.
  */
 void gp_front_end_find(const struct gp_root *root, const struct gp_ports *ports,
 		       char name[IF_NAMESIZE]);

@@ -3,14 +3,12 @@
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 from harness import machines
-from harness.bench import idle_plugin, instructions, program, report, side_by_side
+from harness.bench import generated_h100, idle_plugin, instructions, program, report, side_by_side
 from harness.cluster import Cluster, Nodes
-from harness.live import fabric_manager
 from harness.paths import CAPTURES, PREFIX
 
 STEP = {
@@ -27,13 +25,6 @@ STEP = {
 
 def run(command, env=STEP):
     return subprocess.run(command, env=env, check=True, capture_output=True, text=True).stdout
-
-
-def pose_as(tree):
-    subprocess.run(["mount", "-t", "tmpfs", "tree", tree], check=True)
-    machines.write_capture(machines.build("dgx-h100"), tree)
-    for folder in ("sys/bus", "sys/class", "sys/devices", "sys/module", "proc/driver", "run"):
-        subprocess.run(["mount", "--bind", tree / folder, f"/{folder}"], check=True)
 
 
 def compare_step_work(step_work):
@@ -121,22 +112,13 @@ def time_plan(step_work):
 
 
 def main():
-    if os.geteuid() != 0:
-        sys.exit("launch: only root can stand a generated machine in for this one")
-    if sys.argv[1:] != ["--private"]:
-        os.execvp("unshare", ["unshare", "--mount", sys.executable, __file__, "--private"])
-    step_work = program("step_work")
-    with tempfile.TemporaryDirectory() as folder:
-        pose_as(Path(folder))
-        try:
-            with fabric_manager(Path(folder)):
-                time_plan(step_work)
-                compare_step_work(step_work)
-                compare_exec()
-                compare_srun()
-                compare_srun_on_xml()
-        finally:
-            subprocess.run(["umount", "--lazy", folder], check=True)
+    with generated_h100():
+        step_work = program("step_work")
+        time_plan(step_work)
+        compare_step_work(step_work)
+        compare_exec()
+        compare_srun()
+        compare_srun_on_xml()
 
 
 main()

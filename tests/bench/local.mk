@@ -1,5 +1,5 @@
 # The benchmarks' programs are built on demand, with the product's own flags.
-EXTRA_PROGRAMS += tests/bench/step_work
+EXTRA_PROGRAMS += tests/bench/starts tests/bench/step_work
 tests_bench_step_work_LDADD = common/libnode.la
 tests_bench_step_work_LDFLAGS = $(AM_LDFLAGS) -export-dynamic
 

@@ -28,6 +28,10 @@ def worker(gpupod, dgx):
         {"OMPI_COMM_WORLD_LOCAL_RANK": "5", "OMPI_COMM_WORLD_LOCAL_SIZE": "8"},
         {"MPI_LOCALRANKID": "5", "MPI_LOCALNRANKS": "8"},
         {"LOCAL_RANK": "5", "OMPI_COMM_WORLD_LOCAL_RANK": "0", "OMPI_COMM_WORLD_LOCAL_SIZE": "1"},
+        {"LOCAL_RANK": "5", "LOCAL_SIZE": "8", "OMPI_COMM_WORLD_LOCAL_RANK": "0", "OMPI_COMM_WORLD_LOCAL_SIZE": "1"},
+        # As pyxis sets it in PyTorch's images.
+        {"LOCAL_RANK": "0", "OMPI_COMM_WORLD_LOCAL_RANK": "5", "OMPI_COMM_WORLD_LOCAL_SIZE": "8"},
+        {"LOCAL_RANK": "1", "SLURM_LOCALID": "1", "MPI_LOCALRANKID": "5", "MPI_LOCALNRANKS": "8"},
     ],
 )
 def test_a_worker_gets_its_ranks_part_of_the_plan(gpupod, dgx, worker, launcher):
@@ -65,7 +69,7 @@ def test_a_failure_of_its_own_still_runs_the_program(gpupod, dgx):
         ([], {"LOCAL_RANK": "0"}, "exec needs a program"),
         (["true"], {}, "neither LOCAL_RANK nor an MPI's"),
         (["true"], {"LOCAL_RANK": "8", "LOCAL_WORLD_SIZE": "8"}, "LOCAL_RANK: '8' is not a whole number from 0 to 7"),
-        (["--map=x", "true"], {"LOCAL_RANK": "0"}, "--map: 'x' is not cyclic or block"),
+        (["--map=x", "true"], {"LOCAL_RANK": "0"}, "--map: 'x' is not cyclic, block or first"),
         (["/nonexistent"], {"LOCAL_RANK": "0"}, "cannot run /nonexistent: No such file"),
     ],
 )

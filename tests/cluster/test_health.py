@@ -149,12 +149,28 @@ def test_what_cannot_be_read_neither_prints_nor_stops(cluster, pod2):
     assert said(cluster, f"{TWO_NODES} --gpupod-check=fail") == []
 
 
-def test_a_batch_shell_stays_quiet_and_survives_its_step(cluster, pod2):
+def test_a_batch_script_is_told_once_that_cuda_cannot_start(cluster, pod2):
+    pod2.record("nvml", "gpus", pod2.gpus[0], links_up=10)
+    assert "gpupod:" not in cluster.batch("-w pod2 --gres=gpu:8 --gpupod-check=fail", "true")
     pod2.stop_fabric_manager()
-    output = cluster.batch("-w pod2 --gres=gpu:8 -n8 --gpupod-check=fail", f"{SRUN} -n8 echo started; echo status $?")
-    assert output.count("fabric-manager:") == 1
-    assert "started" not in output
-    assert "status 1" in output
+    assert cluster.batch("-w pod2 --gres=gpu:8", "true").count("fabric-manager:") == 1
+    steps = f"{SRUN} true; {SRUN} --export=NONE --gres=gpu:1 /bin/true"
+    assert cluster.batch("-w pod2 --gres=gpu:8", steps).count("fabric-manager:") == 1
+
+
+def test_fail_stops_a_batch_script_and_a_stopped_step_gives_its_cause_again(cluster, pod2):
+    pod2.stop_fabric_manager()
+    result = cluster.run("sbatch --wait -o stopped -w pod2 --gres=gpu:8 --gpupod-check=fail --wrap='echo started'")
+    fault, stop = [line for line in (cluster.home / "stopped").read_text().splitlines() if "gpupod:" in line or "started" in line]
+    assert result.returncode != 0 and "fabric-manager:" in fault and "the job is stopped" in stop
+
+    output = cluster.batch("-w pod2 --gres=gpu:8", f"{SRUN} --gpupod-check=fail echo started; echo status $?")
+    assert output.count("fabric-manager:") == 2 and "started" not in output and "status 1" in output
+
+
+def test_an_exclusive_jobs_step_is_checked_though_it_names_no_gpu(cluster, pod2):
+    pod2.stop_fabric_manager()
+    assert cluster.batch("-w pod[1-2] --exclusive", f"{SRUN} true").count("pod2: fabric-manager:") == 1
 
 
 @pytest.mark.parametrize(

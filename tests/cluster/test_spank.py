@@ -65,11 +65,11 @@ def test_the_plugin_gives_what_the_command_plans(cluster, gpupod, dgx):
         assert "GPUPOD_BOUND" not in task
 
 
-def test_one_exact_list_for_nccl_and_a_rail_each_for_ucx(cluster):
-    """NVIDIA/nccl#1478 and #236, openucx/ucx#11680."""
+def test_one_exact_list_for_nccl_and_a_rail_each_for_ucx_and_nvshmem(cluster):
+    """NVIDIA/nccl#1478 and #236, openucx/ucx#11680, deepseek-ai/DeepEP#466."""
     started = tasks(cluster, "-n8")
     assert column(started, "NCCL_IB_HCA") == ["=" + RAILS] * 8
-    assert column(started, "NVSHMEM_HCA_LIST") == [RAILS] * 8
+    assert column(started, "NVSHMEM_HCA_LIST") == RAILS.split(",")
     assert column(started, "UCX_NET_DEVICES") == RAILS.split(",")
     assert column(started, "APPTAINERENV_UCX_NET_DEVICES") == RAILS.split(",")
     assert column(started, "CUDA_DEVICE_ORDER") == ["PCI_BUS_ID"] * 8
@@ -113,7 +113,57 @@ def test_what_the_user_set_is_kept(cluster):
     (cluster.home / "nccl.conf").write_text("#NCCL_IB_HCA=x\nNCCL_IB_HCA=mlx5_2\n")
     (task,) = tasks(cluster, "-n1", env={"UCX_NET_DEVICES": "mlx5_3:1", "NCCL_CONF_FILE": "nccl.conf"})
     assert task["UCX_NET_DEVICES"] == "mlx5_3:1"
-    assert not {"NCCL_IB_HCA", "APPTAINERENV_NCCL_IB_HCA", "APPTAINERENV_UCX_NET_DEVICES"} & task.keys()
+    assert task["NCCL_IB_HCA"] == task["APPTAINERENV_NCCL_IB_HCA"] == "mlx5_2"
+    assert "APPTAINERENV_UCX_NET_DEVICES" not in task
+
+
+def test_a_script_may_rewrite_its_nccl_conf(cluster):
+    (cluster.home / "nccl.conf").write_text("NCCL_IB_HCA=mlx5_2\n")
+    script = "echo ${NCCL_IB_HCA-none}; rm nccl.conf; echo NCCL_IB_HCA=mlx5_3 >nccl.conf; srun printenv NCCL_IB_HCA"
+    assert cluster.batch("--gres=gpu:8", script, env={"NCCL_CONF_FILE": "nccl.conf"}).split() == ["none", "mlx5_3"]
+
+
+def test_fewer_tasks_than_gpus_get_one_note_whose_option_works(cluster):
+    (note,) = cluster.run(f"{SRUN} -N2 --ntasks-per-node=4 true", check=True).stderr.splitlines()
+    assert column(tasks(cluster, f"-n4 {note.split()[-1]}"), "GPUPOD_GPUS") == GPUS[:4]
+    assert column(tasks(cluster, "-n3", env={"GPUPOD_MAP": " First"}), "GPUPOD_GPUS") == GPUS[:3]
+    assert tasks(cluster, "-n4 --gpupod-map=block")[1]["GPUPOD_GPUS"] == ",".join(GPUS[2:4])
+
+
+@pytest.mark.parametrize(
+    ("options", "groups"),
+    [
+        ("--gres=gpu:4 --ntasks-per-node=4", ["0", "1", "2", "3"]),
+        ("--gres=gpu:4 --ntasks-per-node=2 --export=NONE", ["01", "23"]),
+        ("-G6 --ntasks-per-node=3", ["0", "1", "2"]),
+        ("--gpus-per-node=2 --ntasks-per-node=1", ["01"]),
+        ("--gres=gpu:8 --ntasks-per-node=1", ["01234567"]),
+    ],
+)
+def test_a_raised_job_is_placed_for_the_gpus_that_it_asked_for(raising_cluster, options, groups):
+    inherited = {"SLURM_GPUPOD_ASKED_GPUS": "1"}
+    output = raising_cluster.batch(f"-C gpupod -N2 {options}", f"srun --label {ENV}", env=inherited)
+    assert column(environments(output), "GPUPOD_GPUS") == [",".join(GPUS[int(i)] for i in group) for group in groups] * 2
+    assert "--gpupod-map" not in output
+
+
+@pytest.fixture(scope="module")
+def raising_cluster(start_module_cluster, dgx):
+    files = {"gpupod.conf": "[pod gpupod]\npartial_nodes = complete\n"}
+    return start_module_cluster(spank_args=[f"topology={dgx}"], job_submit=True, files=files)
+
+
+@pytest.mark.parametrize("start", ["sbatch", "salloc -Q", "srun"])
+def test_a_step_that_names_no_gpu_is_placed_if_its_job_holds_them_all(cluster, start):
+    def gpus(job, step=""):
+        if start == "sbatch":
+            output = cluster.batch(job, f"srun --label {step} {ENV}")
+        else:
+            output = cluster.run(f"{start} {job} {'srun' * (start != 'srun')} --label {step} {ENV}", check=True).stdout
+        return column(environments(output), "GPUPOD_GPUS")
+
+    assert gpus("-N2 --ntasks-per-node=8 --exclusive") == GPUS * 2
+    assert gpus("-n1") == gpus("-n1 --exclusive", "--gres=none") == gpus("-n1 --exclusive", "--gres gpu:0") == [None]
 
 
 def test_each_node_computes_its_own_list(cluster):
@@ -204,7 +254,7 @@ def test_a_bad_option_or_variable_is_refused_at_once(cluster, command):
     option = cluster.run(f"{name} --gpupod-bind=near {rest}")
     variable = cluster.run(command, env={"GPUPOD_MAP": "round"})
     assert option.returncode and "--gpupod-bind: 'near' is not socket, local or none" in option.stderr
-    assert variable.returncode and "GPUPOD_MAP: 'round' is not cyclic or block" in variable.stderr
+    assert variable.returncode and "GPUPOD_MAP: 'round' is not cyclic, block or first" in variable.stderr
 
 
 def assert_runs_unplaced(result, cause):

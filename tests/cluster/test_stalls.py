@@ -69,7 +69,7 @@ def run_twice(site, attempts, **how):
 def test_a_gpu_that_hangs_matters_only_to_a_step_that_holds_it(site, node, stalled):
     with stalled(node.folder / f"proc/driver/nvidia/gpus/{node.gpus[7]}/information") as attempts:
         assert run_twice(site, attempts) == ([node.gpus[0], "mlx5_0:1", "listed"], [])
-        _, (line,) = run(site, "-w pod1 --gres=gpu:8")
+        _, (line,) = run(site, "-w pod1 --gres=gpu:8 --gpupod-map=block")
     assert f"gpu-count: {node.gpus[7]}: the driver did not describe this GPU in time" in line
 
 

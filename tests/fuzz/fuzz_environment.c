@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/cpulist.h"
+#include "common/config/launchers.h"
 #include "common/launch/exports.h"
 #include "common/node/exported.h"
 #include "common/node/visible.h"
@@ -42,11 +43,15 @@ static void read_lists(const struct gp_node *node, const char *text)
 
 static void export_over(const struct gp_node *node, const char *text)
 {
-	static const char *const names[] = {"GPUPOD_EXPORTED", "UCX_TLS", "GPUPOD_BIND", "A"};
+	static const char *const names[] = {
+		"GPUPOD_EXPORTED", "UCX_TLS",
+		"GPUPOD_BIND",     "A",
+		"LOCAL_RANK",      "OMPI_MCA_rmaps_base_mapping_policy"};
 	char *environment[GP_LENGTH(names) + 1] = {0};
 	const struct gp_user user = {.environment = environment};
 	const struct gp_export_context context = {node, &(struct gp_vars){0}, &user, 2};
 	struct gp_vars vars = {0};
+	struct gp_rank rank;
 	struct gpupod_error error;
 
 	for (size_t i = 0; i < GP_LENGTH(names); i++) {
@@ -56,6 +61,9 @@ static void export_over(const struct gp_node *node, const char *text)
 		environment[i] = variable.data;
 	}
 	gp_options_read(&(struct gp_options){0}, environment, &error);
+	if (gp_rank_read(environment, &rank, &error))
+		assert(rank.number < GP_MAX_TASKS);
+	gp_environment_binds_ranks(environment);
 	gp_exports_compute(&context, &(struct gp_task){.gpus = 1}, &vars);
 	assert(gp_export(environment, &vars, &(struct gp_environment_editor){accept_variable, NULL},
 			 &error));

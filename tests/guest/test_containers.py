@@ -8,7 +8,8 @@ import pytest
 from harness.conda import conda_prefix
 from harness.guest import USER
 from harness.guest_cluster import Site
-from harness.probe import ALL_RAILS, assert_one_task_beside_each_gpu, messages, tasks
+from harness.launchers import LIKE_TORCHRUN
+from harness.probe import ALL_RAILS, assert_one_task_beside_each_gpu, count_beside_their_gpu, messages, tasks
 
 IMAGE_VARIABLES = {name: "from-image" for name in ("NCCL_IB_HCA", "UCX_NET_DEVICES", "NCCL_DEBUG")}
 STAND_IN = "/opt/container_plugin.so"
@@ -18,11 +19,15 @@ GPUPOD_LAST = Site(plugstack=f"required {STAND_IN}\nrequired {{plugin}}")
 
 @pytest.fixture(scope="module")
 def image_root(compile_program, tmp_path_factory):
-    """A tree with the probe and a shell, and with no /sys, /proc or /dev."""
+    """A tree with a shell and the tests' programs, and with no /sys, /proc or device."""
     root = tmp_path_factory.mktemp("image") / "root"
-    for folder in ("bin", "etc", ".singularity.d/env"):
+    for folder in ("bin", "dev", "etc", ".singularity.d/env"):
         (root / folder).mkdir(parents=True)
     shutil.copy(compile_program("probe", "-static"), root / "bin")
+    shutil.copy(compile_program("worker", "-static", "-pthread"), root / "bin")
+    (root / "bin/like-torchrun").write_text(LIKE_TORCHRUN)
+    (root / "bin/like-torchrun").chmod(0o755)
+    (root / "dev/null").touch()
     shutil.copy("/bin/busybox", root / "bin/sh")
     settings = [f"{name}={value}\n" for name, value in IMAGE_VARIABLES.items()]
     (root / "etc/environment").write_text("".join(settings))
@@ -50,10 +55,22 @@ def test_real_apptainer(guest, apptainer, flags):
     found = sorted(tasks(result.stdout), key=lambda task: min(task.cpus))
     assert [task.sockets for task in found] == [{0}, {1}]
     assert [task.memory for task in found] == [("preferred", {3}), ("preferred", {5})]
-    assert [task.env["UCX_NET_DEVICES"] for task in found] == ["mlx5_1:1", "mlx5_6:1"]
+    assert [task.env["UCX_NET_DEVICES"] for task in found] == ["mlx5_1:1,front0", "mlx5_6:1,front0"]
     for task in found:
         assert (task.env["NCCL_IB_HCA"], task.env["NCCL_DEBUG"]) == (ALL_RAILS, "from-image")
         assert ("SLURM_JOB_ID" in task.env) == (not flags)
+
+
+def site_nccl_conf(guest):
+    return guest.changed("echo NCCL_IB_HCA==mlx5_2,mlx5_3 >/etc/nccl.conf", "rm /etc/nccl.conf")
+
+
+def test_workers_in_real_apptainer_are_placed_and_get_the_hosts_nccl_conf(guest, apptainer):
+    container = "apptainer exec --containall --env WORKER_CPUS=2 /opt/image.sif"
+    with site_nccl_conf(guest):
+        found = tasks(guest.run(f"{apptainer} srun -C gpupod --gres=gpu:8 {container} like-torchrun 8 worker", user=USER).stdout)
+    assert count_beside_their_gpu(found) == 8
+    assert {task.env["NCCL_IB_HCA"] for task in found} == {"=mlx5_2,mlx5_3"}
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +97,15 @@ def test_gpupods_values_beat_the_images(cluster, order):
     for task in found:
         assert (task.env["NCCL_IB_HCA"], task.env["NCCL_DEBUG"]) == (ALL_RAILS, "from-image")
         assert "PYXIS_CONTAINER_ENV" not in task.env
+
+
+def test_workers_in_an_image_are_placed_and_get_the_hosts_nccl_conf(cluster, order):
+    (guest,) = cluster.start(order)
+    step = "WORKER_CPUS=2 srun -C gpupod --gres=gpu:8 --container-image=/opt/image"
+    with site_nccl_conf(guest):
+        found = tasks(guest.run(f"{step} /bin/sh -c 'PATH=/bin LOCAL_RANK=0 like-torchrun 8 worker'", user=USER).stdout)
+    assert count_beside_their_gpu(found) == 8
+    assert {task.env["NCCL_IB_HCA"] for task in found} == {"=mlx5_2,mlx5_3"}
 
 
 def test_the_users_value_is_kept_and_the_images_where_gpupod_has_none(cluster, order):

@@ -7,7 +7,7 @@ from harness.guest import USER
 from harness.probe import ALL_RAILS, assert_one_task_beside_each_gpu, messages, srun, tasks
 
 TWO_NODES = "-C gpupod -N2 --gres=gpu:a100:8 --ntasks-per-node=8"
-FOUR_TASKS = "-C gpupod -N2 --gres=gpu:a100:8 --ntasks-per-node=2"
+FOUR_TASKS = "-C gpupod -N2 --gres=gpu:a100:8 --ntasks-per-node=2 --gpupod-map=block"
 
 
 def mtu_1500(guest, *rails):
@@ -34,7 +34,7 @@ def test_each_cause_is_one_line_for_the_step_and_a_dead_rail_is_not_used(guests)
     assert re.match(r"gpupod: pod1: roce-mtu: mlx5_2.*MTU 1500.*mlx5_5.*Fix: ", mtu)
     assert re.match(r"gpupod: pod2: rdma-port: mlx5_3.*down.*Fix: ", port)
     assert [task.env["NCCL_IB_HCA"] for task in found] == [ALL_RAILS] * 8 + [ALL_RAILS.replace("mlx5_3:1,", "")] * 8
-    assert found[8 + 3].env["UCX_NET_DEVICES"] == "mlx5_2:1"
+    assert found[8 + 3].env["UCX_NET_DEVICES"] == "mlx5_2:1,front0"
 
     failed = [(row["id"], row["subject"]) for row in json.loads(report.stdout)["checks"] if row["status"] == "fail"]
     assert (report.returncode, failed) == (1, [("rdma-port", "mlx5_3")])
@@ -84,6 +84,14 @@ def test_real_ucx_opens_just_the_rail_that_each_task_was_given(guest):
     output = guest.run(step, user=USER).stdout
     assert "WARN" not in output and "ERROR" not in output
     assert set(re.findall(r"^(\d): .* rc_verbs/(\S+)", output, re.MULTILINE)) == {("0", "mlx5_1:1"), ("1", "mlx5_6:1")}
+
+
+def test_ucx_without_verbs_connects_over_tcp(guest):
+    """As in an image that has UCX, but no driver for the rails."""
+    hidden = "unshare --user --map-root-user --mount sh -c 'mount -t tmpfs none /dev/infiniband; ucx_info -e -u t -P inter'"
+    assert re.search(r"lane\[0\].*tcp/front0", guest.run(f"srun --gres=gpu:1 {hidden}", user=USER).stdout)
+    (task,), _ = srun(guest, "--gres=gpu:1", "UCX_TLS=^tcp")
+    assert task.env["UCX_NET_DEVICES"] == task.env["GPUPOD_NICS"]
 
 
 def test_a_capture_replays_to_the_same_plan_and_faults(guest):

@@ -1,13 +1,18 @@
 """Measures two things side by side, and prints their ratio."""
 
+import contextlib
+import os
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from . import machines
+from .live import fabric_manager
 from .paths import BUILD, SOURCE
 
 
@@ -40,6 +45,26 @@ def program(name: str) -> Path:
 def idle_plugin() -> dict[str, str]:
     """A cluster's files that load tests/bench/idle_spank.c, an empty SPANK plugin."""
     return {"plugstack.conf": f"required {program('idle_spank.so')}\n"}
+
+
+@contextlib.contextmanager
+def generated_h100() -> Iterator[None]:
+    """Starts the benchmark again in a private mount namespace, which shows a DGX H100 as this machine."""
+    if os.geteuid() != 0:
+        sys.exit("only root can stand a generated machine in for this one")
+    if sys.argv[1:] != ["--private"]:
+        os.execvp("unshare", ["unshare", "--mount", sys.executable, sys.argv[0], "--private"])
+    with tempfile.TemporaryDirectory() as name:
+        tree = Path(name)
+        subprocess.run(["mount", "-t", "tmpfs", "tree", tree], check=True)
+        try:
+            machines.write_capture(machines.build("dgx-h100"), tree)
+            for folder in ("sys/bus", "sys/class", "sys/devices", "sys/module", "proc/driver", "run"):
+                subprocess.run(["mount", "--bind", tree / folder, f"/{folder}"], check=True)
+            with fabric_manager(tree):
+                yield
+        finally:
+            subprocess.run(["umount", "--lazy", tree], check=True)
 
 
 def report(what: str, unit: str, **sides: float) -> None:

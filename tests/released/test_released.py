@@ -9,7 +9,16 @@ import pytest
 
 from released.cluster import HERE, Site
 
-ANSWERS = json.loads((HERE / "answers.json").read_text())
+
+def corrected(fields):
+    """The release gave NVSHMEM all the node's rails, of which two tasks could choose the same."""
+    for name in ("NVSHMEM_HCA_LIST", "APPTAINERENV_NVSHMEM_HCA_LIST"):
+        if fields.get("GPUPOD_NICS") and set(fields["GPUPOD_NICS"].split(",")) <= set(fields.get(name, "").split(",")):
+            fields[name] = fields["GPUPOD_NICS"]
+    return fields
+
+
+ANSWERS = json.loads((HERE / "answers.json").read_text(), object_hook=corrected)
 
 # Advice to people that has been reworded on purpose.
 REWORDED = {

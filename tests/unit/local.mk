@@ -24,7 +24,8 @@ unit_tests = \
 	tests/unit/test_submit \
 	tests/unit/test_submit_memory \
 	tests/unit/test_submit_threads \
-	tests/unit/test_verify
+	tests/unit/test_verify \
+	tests/unit/test_workers
 check_PROGRAMS += $(unit_tests)
 TESTS += $(unit_tests)
 
@@ -47,6 +48,9 @@ tests_unit_test_plan_LDADD = $(unit_libs)
 
 tests_unit_test_plan_properties_CFLAGS = $(unit_cflags)
 tests_unit_test_plan_properties_LDADD = $(unit_libs)
+
+tests_unit_test_workers_CFLAGS = $(unit_cflags)
+tests_unit_test_workers_LDADD = $(unit_libs)
 
 tests_unit_test_rails_CFLAGS = $(unit_cflags)
 tests_unit_test_rails_LDADD = $(unit_libs)

@@ -46,6 +46,37 @@ static void slurms_cores_become_the_kernels_cpus(void **state)
 	assert_false(translate("0-63", 128, 0, "0xFFFF", &cpus));
 }
 
+static void the_jobs_cores_are_read_as_the_steps_were(void **state)
+{
+	static const struct {
+		const char *cores;
+		unsigned cpu_count;
+		unsigned limit;
+		const char *masks;
+		const char *added;
+	} cases[] = {
+		{"0", 2, 0, "0x0101", "0-1,6,8-9,14"},
+		{"0-1", 4, 1, "0x0003", "0-1,6"},
+		{"0-1", 2, 0, "0x0303", "0-1,6,8-9,14"},
+		{"0-1", 2, 0, "0x0101", "0,3,8"}, /* CPUs=16 alone */
+		{"0", 1, 0, "0x0001", "0"},       /* either of the last two */
+	};
+	const cpu_set_t job_cores = cpu_list("0-1,6");
+
+	(void)state;
+	build_machine(&hardware.machine, (struct shape){2, 1, 4, 2});
+	for (size_t i = 0; i < GP_LENGTH(cases); i++) {
+		struct gp_slurm_cores slurm = {
+			cpu_list(cases[i].cores), cases[i].cpu_count, cases[i].limit, {{0}}};
+		cpu_set_t cpus = {{0}};
+
+		gp_slurm_masks_parse(cases[i].masks, &slurm.masks);
+		gp_slurm_add_job_cpus(&(struct gpupod_node){.hardware = &hardware}, &slurm,
+				      &job_cores, &cpus);
+		assert_cpus(&cpus, cases[i].added);
+	}
+}
+
 static void masks_of_any_width_are_joined(void **state)
 {
 	cpu_set_t cpus;
@@ -61,6 +92,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(slurms_cores_become_the_kernels_cpus),
+		cmocka_unit_test(the_jobs_cores_are_read_as_the_steps_were),
 		cmocka_unit_test(masks_of_any_width_are_joined),
 	};
 

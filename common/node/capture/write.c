@@ -5,6 +5,7 @@
 #include "common/node/nccl_conf.h"
 #include "common/node/open.h"
 #include "common/topology/discover.h"
+#include "common/topology/front_end.h"
 
 static const struct gp_capture_pattern patterns[] = {
 	{GP_ANY_PCI_DEVICE "vendor", gp_keep_all},
@@ -55,6 +56,9 @@ void gp_capture_node(struct gp_child *child, const struct gp_node *node,
 	if (node->machine.core_count > 0)
 		write_layout(child, node, config->topology, folder);
 	gp_capture_copy(child, &node->root, patterns, folder);
+	/* The real routes would give away the site's addresses. */
+	if (*node->front_end)
+		gp_folder_print(folder, GP_ROUTES, GP_DEFAULT_ROUTE, node->front_end);
 	gp_nccl_conf_parse(node->nccl_conf.data, GP_FROM_NODES_NCCL_CONF, &site);
 
 	/* In a virtual machine, only NCCL's topology file pairs GPUs with rails. */
