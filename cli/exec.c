@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/node_options.h"
+#include "common/base/words.h"
 #include "common/config/launchers.h"
 #include "common/config/step_setup.h"
 
@@ -70,6 +71,14 @@ static bool take_own_cpus(const struct worker *worker, struct gpupod_step *step,
 	return gp_step_set_cpu_set(step, &own, error);
 }
 
+/* Newer releases of Slurm start mpirun's daemons with "none". */
+static bool chose_memory(void)
+{
+	const char *const words = getenv("SLURM_MEM_BIND");
+
+	return words && !gp_list_contains(words, "none");
+}
+
 static bool plan(const struct worker *worker, struct gpupod_step *step, unsigned *flags,
 		 struct gpupod_error *error)
 {
@@ -84,7 +93,7 @@ static bool plan(const struct worker *worker, struct gpupod_step *step, unsigned
 			      gp_environment_number(environ, "SLURM_JOB_NUM_NODES"));
 	gpupod_step_set_count(step, GPUPOD_GPUS_ASKED,
 			      gp_environment_number(environ, GP_ASKED_GPUS_VARIABLE));
-	*flags = getenv("SLURM_MEM_BIND") ? GPUPOD_KEEP_MEMORY : 0;
+	*flags = chose_memory() ? GPUPOD_KEEP_MEMORY : 0;
 	return gpus &&
 	       (!gpupod_node_is_live(worker->target.node) ||
 		take_own_cpus(worker, step, flags, error)) &&

@@ -66,7 +66,7 @@ def site_nccl_conf(guest):
 
 
 def test_workers_in_real_apptainer_are_placed_and_get_the_hosts_nccl_conf(guest, apptainer):
-    container = "apptainer exec --containall --env WORKER_CPUS=2 /opt/image.sif"
+    container = "apptainer exec --contain --cleanenv --env WORKER_CPUS=2 /opt/image.sif"
     with site_nccl_conf(guest):
         found = tasks(guest.run(f"{apptainer} srun -C gpupod --gres=gpu:8 {container} like-torchrun 8 worker", user=USER).stdout)
     assert count_beside_their_gpu(found) == 8

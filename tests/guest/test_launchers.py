@@ -37,6 +37,8 @@ def test_a_lone_task_keeps_everything_and_exec_places_its_workers(programs, gues
 
 
 def test_open_mpi_as_eight_ranks_under_srun(programs, guest):
+    if "pmix" not in guest.run("srun --mpi=list 2>&1").stdout:
+        pytest.skip("this build of Slurm has no PMIx plugin")
     command = f"{OPEN_MPI}; srun {WHOLE_NODE} -n8 --mpi=pmix mpi_probe ranks; {COLLECT}"
     assert_mpi_ran_beside_the_gpus(guest.run(command, user=USER, seconds=600))
 

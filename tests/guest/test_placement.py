@@ -48,7 +48,7 @@ def test_each_task_is_beside_its_gpu_and_on_its_nic(guest, options):
 
 def test_the_plugin_finds_the_gpu_that_each_task_calls_0(guest):
     """Lightning-AI/pytorch-lightning#16828"""
-    found, _ = srun(guest, WHOLE_NODE[2])
+    found = sorted(srun(guest, WHOLE_NODE[2])[0], key=gpu_of)
     assert_one_task_beside_each_gpu(found)
     assert [task.minors for task in found] == [{minor} for minor in range(8)]
     assert {task.env["CUDA_VISIBLE_DEVICES"] for task in found} == {"0"}

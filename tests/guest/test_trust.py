@@ -34,7 +34,7 @@ def test_a_users_file_is_read_only_as_that_user(guest):
     (heeded,), _ = srun(guest, "--gres=gpu:8", "NCCL_CONF_FILE=/tmp/nccl.conf")
     guest.run("chmod 640 /tmp/nccl.conf")
     (unread,), _ = srun(guest, "--gres=gpu:8", "NCCL_CONF_FILE=/tmp/nccl.conf")
-    assert "NCCL_IB_HCA" not in heeded.env
+    assert heeded.env["NCCL_IB_HCA"] == "=mlx5_2:1"
     assert unread.env["NCCL_IB_HCA"] == ALL_RAILS
 
 
