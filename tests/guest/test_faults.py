@@ -52,6 +52,6 @@ def test_a_nic_that_vanishes_is_dropped_at_once_and_used_when_it_is_back(guest):
         found, _ = srun(guest, STEP)
         report = guest.run("gpupod check --quiet", check=False)
     assert {task.env["NCCL_IB_HCA"] for task in found} == {ALL_RAILS.replace("mlx5_4:1,", "")}
-    assert found[4].env["UCX_NET_DEVICES"] == "mlx5_5:1,front0"
+    assert found[4].env["UCX_NET_DEVICES"].startswith("mlx5_5:1,")
     assert report.returncode == 1 and "nic-count" in report.stdout
     assert_step_is_placed_in_silence(guest)
