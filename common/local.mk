@@ -23,6 +23,7 @@ node_sources = \
 	common/config/plugstack.c common/config/plugstack.h \
 	common/follow/follower.c common/follow/follower.h \
 	common/follow/open_mpi.c common/follow/open_mpi.h \
+	common/follow/placed.c common/follow/placed.h \
 	common/follow/programs.c common/follow/programs.h \
 	common/follow/tasks.c common/follow/tasks.h \
 	common/follow/workers.c common/follow/workers.h \

@@ -61,7 +61,9 @@ static bool declines_gpus(char *const command[])
 static bool implies_binding(char *const command[])
 {
 	for (size_t i = 0; command[i]; i++) {
-		if (gp_starts_with_any(command[i], "--ntasks-per-s,--ntasks-per-c,--hi,--threads-"))
+		if (gp_starts_with_any(
+			    command[i],
+			    "--ntasks-per-s,--ntasks-per-c,--hi,--threads-,--extra-n,-B"))
 			return true;
 	}
 	return getenv("SLURM_HINT") || getenv("SLURM_NTASKS_PER_CORE") ||

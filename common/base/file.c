@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define LONGEST_SEARCHED 65536
+
 /* Returns 0 or an errno value. Files in /proc and /sys misstate their size, so it counts. */
 static int read_all(int fd, size_t limit, struct gp_text *contents)
 {
@@ -45,4 +47,16 @@ bool gp_file_read(int directory, const char *path, size_t limit, struct gp_text 
 		gp_fail(error, "%s: %s", path, strerror(cause));
 	errno = cause;
 	return cause == 0;
+}
+
+bool gp_file_mentions(int directory, const char *path, const char *word)
+{
+	struct gp_text contents = {0};
+	struct gpupod_error ignored;
+	const bool mentions =
+		gp_file_read(directory, path, LONGEST_SEARCHED, &contents, &ignored) &&
+		strstr(gp_text_string(&contents), word);
+
+	gp_text_free(&contents);
+	return mentions;
 }

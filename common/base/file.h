@@ -15,4 +15,7 @@
 bool gp_file_read(int directory, const char *path, size_t limit, struct gp_text *contents,
 		  struct gpupod_error *error);
 
+/* Whether the file holds that word. One that cannot be read, or has over 64 kB, does not. */
+bool gp_file_mentions(int directory, const char *path, const char *word);
+
 #endif

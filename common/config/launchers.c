@@ -3,9 +3,13 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "common/base/file.h"
 #include "common/base/strings.h"
 #include "common/base/words.h"
 #include "common/config/options.h"
+
+/* The end of a parameter's name in every version of Open MPI. */
+#define BINDING_KEY "_binding_policy"
 
 struct convention {
 	enum gp_launcher launcher;
@@ -22,12 +26,13 @@ static const struct convention conventions[] = {
 	{GP_OTHER_MPI, "MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
 };
 
-/* pyxis sets such a LOCAL_RANK in PyTorch's images, whichever launcher then runs there. */
-static bool may_be_slurms(char *const environment[], const char *name)
+/* pyxis sets LOCAL_RANK from Slurm's rank in PyTorch's images, and scripts set it from MPI's. */
+static bool may_be_a_copy(char *const environment[], const char *name, const char *other)
 {
 	const unsigned number = gp_environment_number(environment, name);
 
-	return number == 0 || number == gp_environment_number(environment, "SLURM_LOCALID");
+	return number == 0 || number == gp_environment_number(environment, "SLURM_LOCALID") ||
+	       number == gp_environment_number(environment, other);
 }
 
 static const struct convention *find_convention(char *const environment[])
@@ -40,7 +45,7 @@ static const struct convention *find_convention(char *const environment[])
 		if (!gp_environment_get(environment, each->rank))
 			continue;
 		if (bare && bare->launcher != each->launcher &&
-		    !may_be_slurms(environment, bare->rank))
+		    !may_be_a_copy(environment, bare->rank, each->rank))
 			break;
 		if (gp_environment_get(environment, each->count))
 			return each;
@@ -102,6 +107,7 @@ static bool mapping_names_cpus(const char *mapping)
 static bool command_binds_ranks(char *const command[])
 {
 	static const char options[] = "bind-to,bindto,cpu-set,cpu-list,cpus-per-,rankfile";
+	static const char files[] = "-rf,--rf,-am,--am,-app,--app,-tune,--tune";
 
 	if (!gp_starts_with_any(basename(command[0]), "mpirun,mpiexec,orterun,prterun"))
 		return false;
@@ -109,7 +115,8 @@ static bool command_binds_ranks(char *const command[])
 		const char *const word = command[i];
 
 		if ((*word == '-' && gp_starts_with_any(word + strspn(word, "-"), options)) ||
-		    strstr(word, "_binding_policy") || mapping_names_cpus(word))
+		    gp_list_contains(files, word) || strstr(word, BINDING_KEY) ||
+		    mapping_names_cpus(word))
 			return true;
 	}
 	return gp_command_sets_mask(command);
@@ -128,6 +135,17 @@ bool gp_binds_ranks(pid_t process)
 	return binds;
 }
 
+static bool parameter_file_binds(const char *home, const char *folder)
+{
+	struct gp_text path = {0};
+
+	gp_text_add(&path, "%s/%s/mca-params.conf", home ? home : "", folder);
+
+	const bool binds = path.data && gp_file_mentions(AT_FDCWD, path.data, BINDING_KEY);
+	gp_text_free(&path);
+	return binds;
+}
+
 /* Open MPI 4 passes its options on in these. Open MPI 5 only reads them. */
 bool gp_environment_binds_ranks(char *const environment[])
 {
@@ -141,6 +159,7 @@ bool gp_environment_binds_ranks(char *const environment[])
 		"PRTE_MCA_hwloc_default_binding_policy",
 		"PRTE_MCA_hwloc_default_cpu_list",
 	};
+	const char *const home = gp_environment_get(environment, "HOME");
 
 	for (size_t i = 0; i < GP_LENGTH(bindings); i++) {
 		if (gp_environment_get(environment, bindings[i]))
@@ -149,5 +168,6 @@ bool gp_environment_binds_ranks(char *const environment[])
 	return mapping_names_cpus(
 		       gp_environment_get(environment, "OMPI_MCA_rmaps_base_mapping_policy")) ||
 	       mapping_names_cpus(
-		       gp_environment_get(environment, "PRTE_MCA_rmaps_default_mapping_policy"));
+		       gp_environment_get(environment, "PRTE_MCA_rmaps_default_mapping_policy")) ||
+	       parameter_file_binds(home, ".openmpi") || parameter_file_binds(home, ".prte");
 }

@@ -27,7 +27,7 @@ struct gp_rank {
 };
 
 /*
- * Takes the first launcher that gives a rank, unless that has no count and may be Slurm's. It fails
+ * Takes the first launcher that gives a rank, unless that has no count and may be a copy. It fails
  * if they are not numbers within GP_MAX_TASKS. Without a rank, `rank` is left as {0}.
  */
 bool gp_rank_read(char *const environment[], struct gp_rank *rank, struct gpupod_error *error);
@@ -40,7 +40,7 @@ bool gp_command_sets_mask(char *const command[]);
 /* Whether it is mpirun, with an option or a wrapper by which the user binds the ranks. */
 bool gp_binds_ranks(pid_t process);
 
-/* Whether a variable of an Open MPI rank shows that the user chose its binding. */
+/* Whether an Open MPI rank's variables, or the files in its HOME, choose a binding. As the user. */
 bool gp_environment_binds_ranks(char *const environment[]);
 
 #endif

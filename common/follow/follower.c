@@ -156,16 +156,16 @@ struct gp_follower *gp_follower_start(const struct gp_node *node, uid_t user, gi
 }
 
 bool gp_follower_report(const struct gp_follower *follower, const struct gp_task_report *report,
-			int output, struct gpupod_error *error)
+			struct gpupod_error *error)
 {
+	const int output = STDERR_FILENO;
 	union attachments attachments = {.aligned = {.cmsg_len = CMSG_LEN(sizeof(output)),
 						     .cmsg_level = SOL_SOCKET,
 						     .cmsg_type = SCM_RIGHTS}};
 	const struct msghdr message = {.msg_iov = &(struct iovec){(void *)report, sizeof(*report)},
 				       .msg_iovlen = 1,
 				       .msg_control = &attachments,
-				       .msg_controllen =
-					       output < 0 ? 0 : CMSG_SPACE(sizeof(output))};
+				       .msg_controllen = CMSG_SPACE(sizeof(output))};
 
 	memcpy(CMSG_DATA(&attachments.aligned), &output, sizeof(output));
 	return sendmsg(follower->reports, &message, MSG_DONTWAIT | MSG_NOSIGNAL) > 0 ||

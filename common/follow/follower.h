@@ -16,9 +16,9 @@ struct gp_follower;
 struct gp_follower *gp_follower_start(const struct gp_node *node, uid_t user, gid_t group,
 				      struct gpupod_error *error);
 
-/* For a task to call. Its workers are listed on `output`, unless that is -1. */
+/* For a task to call. The follower's lines go to its standard error. */
 bool gp_follower_report(const struct gp_follower *follower, const struct gp_task_report *report,
-			int output, struct gpupod_error *error);
+			struct gpupod_error *error);
 
 /* For the starter to call, while none of its other threads reaps children. It accepts NULL. */
 void gp_follower_stop(struct gp_follower *follower);

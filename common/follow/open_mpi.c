@@ -1,6 +1,7 @@
 #include "common/follow/open_mpi.h"
 
 #include "common/base/strings.h"
+#include "common/follow/programs.h"
 #include "common/plan/workers.h"
 
 static bool is_part_of_a_rank(const struct gp_process *process)
@@ -26,11 +27,11 @@ static bool comes_from_plain_mpirun(const struct gp_lineage *lineage, const cpu_
 	for (unsigned i = 1; i < lineage->count; i++) {
 		const struct gp_process *const ancestor = &lineage->members[i];
 
-		if (!is_part_of_a_rank(ancestor))
+		/* Apptainer's starter does not keep the rank's environment. */
+		if (!has_mask(ancestor, mask) ||
+		    !(is_part_of_a_rank(ancestor) || gp_is_wrapper(ancestor)))
 			return has_mask(ancestor, &lineage->task->report.mask) &&
-			       !gp_binds_ranks(ancestor->id.pid);
-		if (!has_mask(ancestor, mask))
-			return false;
+			       !is_part_of_a_rank(ancestor) && !gp_binds_ranks(ancestor->id.pid);
 	}
 	return false;
 }
@@ -44,8 +45,7 @@ bool gp_open_mpi_bound_unasked(const struct gp_machine *machine, const struct gp
 	/* Where no cpuset confines it, it may deal out the whole node. */
 	gp_machine_cpus(machine, gp_mask_below(machine->domain_count), &all);
 	return gp_environment_get(environment, GP_OPEN_MPI_RANK) &&
-	       !gp_environment_binds_ranks(environment) &&
 	       (gp_is_open_mpis_default(machine, &lineage->task->report.mask, rank, mask) ||
 		gp_is_open_mpis_default(machine, &all, rank, mask)) &&
-	       comes_from_plain_mpirun(lineage, mask);
+	       comes_from_plain_mpirun(lineage, mask) && !gp_environment_binds_ranks(environment);
 }

@@ -17,14 +17,17 @@ struct gp_task_report {
 	gp_mask gpus;
 	gp_mask openable;
 	cpu_set_t mask;
+	bool has_map; /* from the user */
+	bool verbose;
 	char label[128]; /* starts each line for the user */
 };
 
 struct gp_followed_task {
 	struct gp_task_report report;
 	struct gp_process_id id;
-	int output;                    /* where its workers are listed, or -1 */
+	int output;                    /* its standard error, or -1 */
 	struct gp_process_id launcher; /* the last that was seen to start a real worker */
+	bool was_advised;
 };
 
 /* Only a task with several GPUs is followed, so there are no more of them than of GPUs. */

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "common/base/cpulist.h"
 #include "common/base/strings.h"
@@ -12,11 +11,15 @@
 #include "common/node/visible.h"
 #include "common/plan/workers.h"
 
+#define DEVICE_LIST "CUDA_VISIBLE_DEVICES"
+
 struct candidate {
 	struct gp_lineage lineage;
 	struct gp_strings environment;
 	struct gp_rank rank;
 	unsigned launcher; /* its place in the lineage, or past the end */
+	bool shares_list;  /* of devices, with its launcher */
+	bool has_map;
 	struct gp_step step;
 	struct gp_visible_gpus visible;
 };
@@ -28,29 +31,48 @@ static const struct gp_process *launcher_of(const struct candidate *candidate)
 		       : NULL;
 }
 
+static bool have_same_list(char *const a[], char *const b[])
+{
+	const char *const first = gp_environment_get(a, DEVICE_LIST);
+	const char *const second = gp_environment_get(b, DEVICE_LIST);
+
+	return first && second && strcmp(first, second) == 0;
+}
+
 static void find_launcher(struct candidate *candidate)
 {
 	const struct gp_lineage *const lineage = &candidate->lineage;
 	struct gpupod_error ignored;
 
+	candidate->shares_list = false;
 	for (candidate->launcher = 1; candidate->launcher < lineage->count; candidate->launcher++) {
 		struct gp_strings environment;
 		struct gp_rank rank = {0};
 
 		if (gp_strings_read(launcher_of(candidate)->folder.fd, "environ", &environment))
 			gp_rank_read(environment.items, &rank, &ignored);
+
+		const bool is_launcher = !gp_rank_equals(rank, candidate->rank);
+		if (is_launcher && environment.items)
+			candidate->shares_list =
+				have_same_list(environment.items, candidate->environment.items);
 		gp_strings_free(&environment);
-		if (!gp_rank_equals(rank, candidate->rank))
+		if (is_launcher)
 			return;
 	}
 }
 
-/* A job may inherit a rank from where it was submitted, and pyxis and scripts copy SLURM_LOCALID.
- */
+/* pyxis and many scripts copy SLURM_LOCALID to LOCAL_RANK. */
+static bool copies_local_id(const struct gp_task_report *task, struct gp_rank rank)
+{
+	return rank.launcher == GP_PYTORCH && rank.number == task->local_id;
+}
+
+/* A job may also inherit a rank from where it was submitted. */
 static bool may_be_the_tasks(const struct gp_task_report *task, struct gp_rank rank)
 {
 	return gp_rank_equals(rank, task->inherited) ||
-	       (rank.launcher == GP_PYTORCH && rank.number == task->local_id &&
+	       (copies_local_id(task, rank) &&
 		(rank.count == 0 || (rank.count > 1 && rank.count == task->step.task_count)));
 }
 
@@ -75,6 +97,8 @@ static bool read_wishes(struct candidate *candidate)
 
 	gp_options_read(&options, environment, &ignored);
 	candidate->step = candidate->lineage.task->report.step;
+	candidate->has_map =
+		candidate->lineage.task->report.has_map || options.given[GP_OPTION_MAP];
 	if (options.given[GP_OPTION_BIND])
 		candidate->step.bind = options.bind;
 	if (options.given[GP_OPTION_MAP])
@@ -90,10 +114,9 @@ static bool find_devices(const struct gp_node *node, struct candidate *candidate
 	struct gpupod_error ignored;
 	unsigned kept = 0;
 
-	if (!gp_visible_select(
-		    node, task->openable,
-		    gp_environment_get(candidate->environment.items, "CUDA_VISIBLE_DEVICES"),
-		    visible, &ignored) ||
+	if (!gp_visible_select(node, task->openable,
+			       gp_environment_get(candidate->environment.items, DEVICE_LIST),
+			       visible, &ignored) ||
 	    visible->sliced)
 		return false;
 
@@ -108,38 +131,59 @@ static bool find_devices(const struct gp_node *node, struct candidate *candidate
 	return true;
 }
 
+static struct gp_worker as_worker(const struct candidate *candidate, struct gp_rank rank)
+{
+	return (struct gp_worker){rank, candidate->visible.count, candidate->visible.order,
+				  candidate->shares_list};
+}
+
 static bool plan(const struct gp_workers *workers, const struct candidate *candidate,
 		 struct gp_rank rank, struct gp_task *place)
 {
-	const struct gp_worker worker = {rank, candidate->visible.count, candidate->visible.order};
+	const struct gp_worker worker = as_worker(candidate, rank);
 	struct gpupod_error ignored;
 
 	return gp_plan_worker(&workers->node->machine, &candidate->step, &worker, place, &ignored);
 }
 
-static bool was_given_to_launcher(const struct gp_workers *workers,
-				  const struct candidate *candidate, const cpu_set_t *mask)
+/* Whether the worker, or the part of it that started this process, has since bound itself. */
+static bool has_left_its_place(const struct gp_workers *workers, const struct candidate *candidate)
 {
-	const struct gp_process *const launcher = launcher_of(candidate);
+	cpu_set_t mask;
 
-	for (unsigned i = 0; launcher && i < MIN(workers->placed_count, GP_REMEMBERED_WORKERS);
-	     i++) {
-		const struct gp_placed_worker *const placed = &workers->placed[i];
+	for (unsigned i = 0; i < candidate->launcher; i++) {
+		const struct gp_process *const member = &candidate->lineage.members[i];
+		const struct gp_placed_worker *const placed =
+			gp_placed_find(&workers->placed, member->id);
 
-		if (placed->may_launch && gp_same_process(placed->id, launcher->id) &&
-		    CPU_EQUAL(&placed->mask, mask))
+		if (placed && gp_process_mask(member, &mask) && !CPU_EQUAL(&mask, &placed->mask))
 			return true;
 	}
 	return false;
 }
 
+/* It may have been placed as an earlier program, or have inherited the place of its launcher. */
+static bool has_mask_from_us(const struct gp_workers *workers, const struct candidate *candidate,
+			     const cpu_set_t *mask)
+{
+	const struct gp_process *const launcher = launcher_of(candidate);
+	const struct gp_placed_worker *const own =
+		gp_placed_find(&workers->placed, candidate->lineage.members->id);
+	const struct gp_placed_worker *const launchers =
+		launcher ? gp_placed_find(&workers->placed, launcher->id) : NULL;
+
+	return (own && CPU_EQUAL(&own->mask, mask)) ||
+	       (launchers && launchers->may_launch && CPU_EQUAL(&launchers->mask, mask));
+}
+
 static bool is_nobodys_choice(const struct gp_workers *workers, const struct candidate *candidate,
 			      const cpu_set_t *mask)
 {
-	return CPU_EQUAL(mask, &candidate->lineage.task->report.mask) ||
-	       was_given_to_launcher(workers, candidate, mask) ||
-	       gp_open_mpi_bound_unasked(&workers->node->machine, &candidate->lineage,
-					 candidate->environment.items, mask);
+	return !has_left_its_place(workers, candidate) &&
+	       (CPU_EQUAL(mask, &candidate->lineage.task->report.mask) ||
+		has_mask_from_us(workers, candidate, mask) ||
+		gp_open_mpi_bound_unasked(&workers->node->machine, &candidate->lineage,
+					  candidate->environment.items, mask));
 }
 
 /* The children that it has started by now go with it. */
@@ -179,19 +223,31 @@ static void list(const struct gp_machine *machine, const struct gp_followed_task
 	gp_text_free(&line);
 }
 
-/* A wrapper's helpers have its rank too, and the worker is listed only once. */
 static void record(struct gp_workers *workers, const struct gp_followed_task *task, unsigned rank,
 		   const struct gp_task *place, struct gp_placed_worker placed)
 {
-	bool is_new = true;
-
-	for (unsigned i = 0; i < MIN(workers->placed_count, GP_REMEMBERED_WORKERS); i++)
-		is_new &= !gp_same_process(workers->placed[i].started, placed.started) ||
-			  !CPU_EQUAL(&workers->placed[i].mask, &place->cpus);
 	placed.mask = place->cpus;
-	workers->placed[workers->placed_count++ % GP_REMEMBERED_WORKERS] = placed;
-	if (is_new && task->output >= 0)
+	if (gp_placed_add(&workers->placed, &placed) && task->report.verbose)
 		list(&workers->node->machine, task, rank, place);
+}
+
+/* The first rank of all says it, once for its task. */
+static void advise_on_map(const struct candidate *candidate)
+{
+	struct gp_followed_task *const task = candidate->lineage.task;
+	char *const *const environment = candidate->environment.items;
+	const struct gp_worker worker = as_worker(candidate, candidate->rank);
+
+	if (task->was_advised || candidate->has_map || candidate->rank.number > 0 ||
+	    !gp_worker_gets_a_group(&worker, candidate->step.map) ||
+	    gp_environment_number(environment, "OMPI_COMM_WORLD_RANK") > 0 ||
+	    gp_environment_number(environment, "PMI_RANK") > 0)
+		return;
+	task->was_advised = true;
+	dprintf(task->output,
+		"%sthere are fewer ranks than GPUs, so each is placed for a group of them; "
+		"if rank i uses only GPU i, give the job --gpupod-map=first\n",
+		task->report.label);
 }
 
 /* Lightning starts copies of its script as ranks 1 and up, and is rank 0 itself. */
@@ -244,7 +300,10 @@ static void place_worker(struct gp_workers *workers, struct candidate *candidate
 	       (struct gp_placed_worker){
 		       .id = process->id,
 		       .started = candidate->lineage.members[candidate->launcher - 1].id,
-		       .may_launch = gp_mask_count(place.gpus) > 1});
+		       .may_launch =
+			       gp_mask_count(place.gpus) > 1 ||
+			       copies_local_id(&candidate->lineage.task->report, candidate->rank)});
+	advise_on_map(candidate);
 	note_launcher(workers, candidate);
 }
 

@@ -2,25 +2,16 @@
 #ifndef GPUPOD_FOLLOW_WORKERS_H
 #define GPUPOD_FOLLOW_WORKERS_H
 
+#include "common/follow/placed.h"
 #include "common/follow/tasks.h"
 #include "common/node/node.h"
-
-#define GP_REMEMBERED_WORKERS 256
-
-struct gp_placed_worker {
-	struct gp_process_id id;
-	struct gp_process_id started; /* by its launcher: itself, or a wrapper above it */
-	cpu_set_t mask;
-	bool may_launch; /* workers of its own, which then do not stay with it */
-};
 
 /* Starts zeroed, but for `node` and the tasks' root. */
 struct gp_workers {
 	const struct gp_node *node;
 	struct gp_followed_tasks tasks;
 	bool may_have_missed; /* until gp_workers_search() */
-	unsigned placed_count;
-	struct gp_placed_worker placed[GP_REMEMBERED_WORKERS]; /* the latest */
+	struct gp_placed_workers placed;
 };
 
 /* Places the process if it is a worker of the step that nobody has bound. Call it as the user. */

@@ -248,8 +248,8 @@ bool gpupod_step_follow(struct gpupod_step *step, uid_t user, gid_t group,
 bool gpupod_task_may_launch(const struct gpupod_task *task);
 
 /*
- * Has the follower bind the calling process's workers. Call it after gpupod_task_apply(). With
- * "verbose", it lists them on the caller's standard error, after `label`.
+ * Has the follower bind the calling process's workers. Call it after gpupod_task_apply(). Notes,
+ * and with "verbose" the workers, go to the caller's standard error, each line after `label`.
  */
 bool gpupod_task_follow(const struct gpupod_task *task, const char *label,
 			struct gpupod_error *error);

@@ -41,6 +41,8 @@ bool gpupod_task_follow(const struct gpupod_task *task, const char *label,
 		.local_id = task->rank,
 		.gpus = gpus_to_share(task),
 		.openable = step->visible.openable,
+		.has_map = step->chosen.given[GP_OPTION_MAP],
+		.verbose = step->chosen.verbose,
 	};
 
 	if (!step->follower)
@@ -48,6 +50,5 @@ bool gpupod_task_follow(const struct gpupod_task *task, const char *label,
 	gp_rank_read(step->user.environment, &report.inherited, error);
 	sched_getaffinity(0, sizeof(report.mask), &report.mask);
 	gp_format_line(report.label, sizeof(report.label), "%s", label);
-	return gp_follower_report(step->follower, &report,
-				  step->chosen.verbose ? STDERR_FILENO : -1, error);
+	return gp_follower_report(step->follower, &report, error);
 }

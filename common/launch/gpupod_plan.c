@@ -54,6 +54,9 @@ static unsigned count_used_devices(const struct gpupod_step *step)
 
 	if (tasks >= held || step->chosen.map == GP_MAP_FIRST)
 		return MIN(tasks, held);
+	/* A lone task may be a launcher, with a worker for each GPU that it now finds. */
+	if (tasks == 1)
+		return 0;
 	return asked > tasks ? asked / tasks * tasks : asked;
 }
 

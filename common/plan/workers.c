@@ -5,6 +5,24 @@
 
 #include "common/plan/plan.h"
 
+static bool has_core(const struct gp_machine *machine, const cpu_set_t *cpus, unsigned core)
+{
+	for (unsigned i = 0; i < machine->cores[core].cpu_count; i++) {
+		if (CPU_ISSET(machine->cores[core].cpus[i], cpus))
+			return true;
+	}
+	return false;
+}
+
+static unsigned count_cores(const struct gp_machine *machine, const cpu_set_t *cpus)
+{
+	unsigned count = 0;
+
+	for (unsigned core = 0; core < machine->core_count; core++)
+		count += has_core(machine, cpus, core);
+	return count;
+}
+
 /* Narrows `step` to those of its GPUs and their shares of its CPUs. */
 static bool take_shares(const struct gp_machine *machine, gp_mask gpus, struct gp_step *step,
 			struct gpupod_error *error)
@@ -25,6 +43,12 @@ static bool take_shares(const struct gp_machine *machine, gp_mask gpus, struct g
 	return true;
 }
 
+bool gp_worker_gets_a_group(const struct gp_worker *worker, enum gp_map map)
+{
+	return worker->rank.launcher != GP_PYTORCH && map != GP_MAP_FIRST &&
+	       worker->rank.count > 1 && worker->rank.count < worker->device_count;
+}
+
 static bool divide(const struct gp_machine *machine, struct gp_step step,
 		   const struct gp_worker *worker, struct gp_task *place,
 		   struct gpupod_error *error)
@@ -36,8 +60,7 @@ static bool divide(const struct gp_machine *machine, struct gp_step step,
 
 	for (unsigned i = 0; gpus && i < count; i++)
 		gpus[i] = gp_bit(worker->devices[gp_map_rank(step.map, i, count, devices)]);
-	if (count >= worker->device_count || step.map == GP_MAP_FIRST ||
-	    worker->rank.launcher == GP_PYTORCH)
+	if (!gp_worker_gets_a_group(worker, step.map))
 		step.task_gpus = gpus;
 
 	const bool planned =
@@ -68,11 +91,14 @@ bool gp_plan_worker(const struct gp_machine *machine, const struct gp_step *step
 		return false;
 
 	/* A list too short for all the workers, where each could have one like it, is its own. */
-	if (count == 1 || devices == 1 ||
-	    (count > devices && count * devices <= gp_mask_count(step->gpus))) {
+	if (count == 1 ||
+	    (!worker->shares_list &&
+	     (devices == 1 || (count > devices && count * devices <= gp_mask_count(step->gpus))))) {
 		*place = (struct gp_task){.gpus = seen, .cpus = part.cpus};
 		return true;
 	}
+	if (seen != step->gpus && count > MAX(devices, count_cores(machine, &part.cpus)))
+		return gp_fail(error, "the workers outnumber the cores of their GPUs");
 	part.task_count = count;
 	return divide(machine, part, worker, place, error);
 }
@@ -89,15 +115,6 @@ static unsigned unit_of(const struct gp_machine *machine, enum level level, unsi
 	const struct gp_domain *const domain = &machine->domains[machine->cores[core].domain];
 
 	return level == CORE ? core : level == NUMA_NODE ? domain->numa : domain->socket;
-}
-
-static bool has_core(const struct gp_machine *machine, const cpu_set_t *cpus, unsigned core)
-{
-	for (unsigned i = 0; i < machine->cores[core].cpu_count; i++) {
-		if (CPU_ISSET(machine->cores[core].cpus[i], cpus))
-			return true;
-	}
-	return false;
 }
 
 /* The first available core of the unit whose turn it is. */

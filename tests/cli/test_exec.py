@@ -29,6 +29,7 @@ def worker(gpupod, dgx):
         {"MPI_LOCALRANKID": "5", "MPI_LOCALNRANKS": "8"},
         {"LOCAL_RANK": "5", "OMPI_COMM_WORLD_LOCAL_RANK": "0", "OMPI_COMM_WORLD_LOCAL_SIZE": "1"},
         {"LOCAL_RANK": "5", "LOCAL_SIZE": "8", "OMPI_COMM_WORLD_LOCAL_RANK": "0", "OMPI_COMM_WORLD_LOCAL_SIZE": "1"},
+        {"LOCAL_RANK": "5", "OMPI_COMM_WORLD_LOCAL_RANK": "5", "OMPI_COMM_WORLD_LOCAL_SIZE": "8"},
         # As pyxis sets it in PyTorch's images.
         {"LOCAL_RANK": "0", "OMPI_COMM_WORLD_LOCAL_RANK": "5", "OMPI_COMM_WORLD_LOCAL_SIZE": "8"},
         {"LOCAL_RANK": "1", "SLURM_LOCALID": "1", "MPI_LOCALRANKID": "5", "MPI_LOCALNRANKS": "8"},

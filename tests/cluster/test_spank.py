@@ -136,8 +136,8 @@ def test_fewer_tasks_than_gpus_get_one_note_whose_option_works(cluster):
         ("--gres=gpu:4 --ntasks-per-node=4", ["0", "1", "2", "3"]),
         ("--gres=gpu:4 --ntasks-per-node=2 --export=NONE", ["01", "23"]),
         ("-G6 --ntasks-per-node=3", ["0", "1", "2"]),
-        ("--gpus-per-node=2 --ntasks-per-node=1", ["01"]),
-        ("--gres=gpu:8 --ntasks-per-node=1", ["01234567"]),
+        ("--gpus-per-node=2 --ntasks-per-node=1", ["01234567"]),
+        ("--gres=gpu:8 --ntasks-per-node=2 --gpupod-map=block", ["0123", "4567"]),
     ],
 )
 def test_a_raised_job_is_placed_for_the_gpus_that_it_asked_for(raising_cluster, options, groups):

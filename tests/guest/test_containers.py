@@ -9,7 +9,7 @@ from harness.conda import conda_prefix
 from harness.guest import USER
 from harness.guest_cluster import Site
 from harness.launchers import LIKE_TORCHRUN
-from harness.probe import ALL_RAILS, assert_one_task_beside_each_gpu, count_beside_their_gpu, messages, tasks
+from harness.probe import ALL_RAILS, assert_one_task_beside_each_gpu, batch, count_beside_their_gpu, messages, tasks
 
 IMAGE_VARIABLES = {name: "from-image" for name in ("NCCL_IB_HCA", "UCX_NET_DEVICES", "NCCL_DEBUG")}
 STAND_IN = "/opt/container_plugin.so"
@@ -71,6 +71,11 @@ def test_workers_in_real_apptainer_are_placed_and_get_the_hosts_nccl_conf(guest,
         found = tasks(guest.run(f"{apptainer} srun -C gpupod --gres=gpu:8 {container} like-torchrun 8 worker", user=USER).stdout)
     assert count_beside_their_gpu(found) == 8
     assert {task.env["NCCL_IB_HCA"] for task in found} == {"=mlx5_2,mlx5_3"}
+
+
+def test_mpiruns_ranks_in_real_apptainer_are_placed(guest, apptainer):
+    script = f"{apptainer} GPUPOD_MAP=first mpirun -np 3 apptainer exec /opt/image.sif worker ranks"
+    assert count_beside_their_gpu(batch(guest, "-C gpupod --gres=gpu:8 -n8", script)[0], range(3)) == 3
 
 
 @pytest.fixture(scope="module")

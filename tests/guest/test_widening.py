@@ -31,8 +31,9 @@ def test_a_binding_that_is_given_stays_beside_an_option_that_implies_one(guest, 
     assert {len(task.cpus) for task in found} == {8}
 
 
-def test_a_hint_is_no_binding(guest):
-    assert_one_task_beside_each_gpu(srun(guest, "--hint=compute_bound --cpu-bind=quiet", f"salloc -Q {NODE}")[0])
+@pytest.mark.parametrize("option", ["--hint=compute_bound --cpu-bind=quiet", "-B 2:8"])
+def test_a_binding_that_is_only_implied_gives_way(guest, option):
+    assert_one_task_beside_each_gpu(srun(guest, option, f"salloc -Q {NODE}")[0])
 
 
 def test_a_step_that_names_no_gpu_and_can_open_none_is_left_alone(guest):

@@ -63,6 +63,28 @@ def test_numactl_can_still_choose_any_cpu_and_its_choice_stays(guest):
     assert masks(guest, f"srun like-torchrun 8 {wrapper}") == [{15 - rank} for rank in range(8)]
 
 
+def python_script(guest, body):
+    guest.put({"/tmp/script.py": f"#!/usr/bin/python3 -IS\nimport os, subprocess, time\ntime.sleep(0.5)\n{body}\n"})
+    return "/tmp/script.py"
+
+
+def test_so_can_numactl_under_a_python_wrapper(guest):
+    wrapper = python_script(guest, "os.execvp('numactl', ['numactl', '-C', '15', 'probe', 'ranks'])")
+    assert masks(guest, f"like-torchrun 2 {wrapper}") == [{15}, {15}]
+
+
+def test_the_children_of_a_worker_that_frees_itself_are_free(guest):
+    frees = "while len(os.sched_getaffinity(0)) == 16: time.sleep(0.1)\nos.sched_setaffinity(0, range(16))"
+    worker = python_script(guest, f"{frees}\nsubprocess.run(['worker', 'ranks'])")
+    assert masks(guest, f"like-torchrun 2 {worker}") == [ALL_CPUS] * 2
+
+
+def test_a_launcher_that_was_given_a_rank_does_not_hold_its_workers_back(guest):
+    launcher = python_script(guest, "subprocess.run(['like-torchrun', '8', 'worker', 'ranks'])")
+    ranked = f"LOCAL_RANK=$SLURM_LOCALID LOCAL_WORLD_SIZE=$SLURM_GPUS_ON_NODE {launcher}"
+    assert masks(guest, f"srun sh -c '{ranked}'") == SHARES
+
+
 def test_what_is_no_worker_or_has_been_bound_is_left_alone(guest):
     worker = "LOCAL_WORLD_SIZE=8 LOCAL_RANK=3"
     cases = [
@@ -112,6 +134,19 @@ def test_a_process_of_the_same_user_outside_the_job_is_left_alone(guest):
 )
 def test_open_mpis_binding_gives_way_unless_the_user_chose_it(guest, options, wanted):
     assert masks(guest, f"mpirun {options} ranks", "-n8") == wanted
+
+
+def test_open_mpi_keeps_the_binding_of_a_parameter_file_and_of_ranks_that_crowd_one_gpu(guest):
+    file = "mkdir -p .openmpi; printf '%s=core\\n' hwloc_base_binding_policy rmaps_base_mapping_policy >.openmpi/mca-params.conf"
+    assert masks(guest, f"{file}; mpirun -np 3 worker ranks; rm -r .openmpi", "-n8") == [{0}, {1}, {2}]
+    assert masks(guest, "CUDA_VISIBLE_DEVICES=0 mpirun -np 3 --bind-to none worker ranks", "-n8") == [ALL_CPUS] * 3
+
+
+def test_fewer_ranks_than_gpus_get_one_note_whose_option_works(guest):
+    script = "mpirun -np 4 sh -c 'LOCAL_RANK=$OMPI_COMM_WORLD_LOCAL_RANK exec worker ranks'"
+    found, (note,) = batch(guest, f"{NODE} -n8", script)
+    assert [task.cpus for task in found] == [SHARES[i] | SHARES[i + 1] for i in range(0, 8, 2)]
+    assert masks(guest, script, f"-n8 {note.split()[-1]}") == SHARES[:4]
 
 
 def test_open_mpi_on_two_nodes(guests):

@@ -19,16 +19,22 @@ static int build(void **state)
 	return 0;
 }
 
-static bool plan(gp_mask held, gp_mask seen, struct gp_rank rank, struct gp_task *place)
+static bool plan_as(bool shares_list, gp_mask held, gp_mask seen, struct gp_rank rank,
+		    struct gp_task *place)
 {
 	const struct gp_step step = {.gpus = held, .cpus = cpu_list("0-63")};
 	uint8_t devices[GPUS];
-	struct gp_worker worker = {rank, 0, devices};
+	struct gp_worker worker = {rank, 0, devices, shares_list};
 	struct gpupod_error error;
 
 	gp_for_each_bit (i, seen)
 		devices[worker.device_count++] = (uint8_t)i;
 	return gp_plan_worker(&machine, &step, &worker, place, &error);
+}
+
+static bool plan(gp_mask held, gp_mask seen, struct gp_rank rank, struct gp_task *place)
+{
+	return plan_as(false, held, seen, rank, place);
 }
 
 /* Adds the CPUs of a launcher with a worker for each of its GPUs, which must all be free. */
@@ -85,6 +91,17 @@ static void the_launcher_and_the_list_say_which_gpus_a_worker_uses(void **state)
 	assert_false(plan(0x0F, 0x11, (struct gp_rank){GP_PYTORCH, 0, 2}, &place));
 }
 
+static void workers_on_one_gpu_get_a_core_each_or_are_left_alone(void **state)
+{
+	struct gp_task place;
+
+	(void)state;
+	assert_true(plan_as(true, 0xFF, 0x01, (struct gp_rank){GP_OPEN_MPI, 3, 4}, &place));
+	assert_int_equal(CPU_COUNT(&place.cpus), 2);
+	assert_false(plan_as(true, 0xFF, 0x01, (struct gp_rank){GP_OPEN_MPI, 3, 5}, &place));
+	assert_false(plan(0xFF, 0x03, (struct gp_rank){GP_OPEN_MPI, 3, 32}, &place));
+}
+
 static void open_mpis_default_is_a_unit_in_the_ranks_turn(void **state)
 {
 	static const struct {
@@ -110,6 +127,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_two_launchers_on_different_gpus_share_out_the_node),
 		cmocka_unit_test(the_launcher_and_the_list_say_which_gpus_a_worker_uses),
+		cmocka_unit_test(workers_on_one_gpu_get_a_core_each_or_are_left_alone),
 		cmocka_unit_test(open_mpis_default_is_a_unit_in_the_ranks_turn),
 	};
 
