@@ -26,7 +26,7 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_rank_is_beside_its_gpu(guest, shape):
     options, script, *_ = SHAPES[shape]
-    found, said = batch(guest, f"{JOB} {options} --export=ALL,WORKER_CPUS=2", script)
+    found, said = batch(guest, f"{JOB} {options}", f"export WORKER_CPUS=2\n{script}")
     assert (count_beside_their_gpu(found), said) == (8, [])
     assert [len(task.cpus) for task in found] == [2] * 8
 
