@@ -21,6 +21,7 @@ base_sources = \
 node_sources = \
 	common/base/cpulist.c common/base/cpulist.h \
 	common/config/plugstack.c common/config/plugstack.h \
+	common/follow/candidate.c common/follow/candidate.h \
 	common/follow/follower.c common/follow/follower.h \
 	common/follow/open_mpi.c common/follow/open_mpi.h \
 	common/follow/placed.c common/follow/placed.h \

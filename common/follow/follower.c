@@ -110,8 +110,10 @@ static _Noreturn void be_follower(const struct gp_node *node, int events, int re
 		workers->node = node;
 		workers->tasks.root = root;
 		while (TEMP_FAILURE_RETRY(poll(sources, GP_LENGTH(sources), -1)) > 0 &&
-		       run_round(workers, events, reports))
+		       run_round(workers, events, reports)) {
 			usleep(PAUSE_MS * 1000);
+			gp_workers_settle(workers);
+		}
 	}
 	_exit(0);
 }

@@ -13,15 +13,17 @@ bool gp_placed_add(struct gp_placed_workers *placed, const struct gp_placed_work
 	return is_new;
 }
 
+const struct gp_placed_worker *gp_placed_latest(const struct gp_placed_workers *placed, size_t age)
+{
+	return &placed->items[(placed->added - 1 - age) % GP_REMEMBERED_WORKERS];
+}
+
 const struct gp_placed_worker *gp_placed_find(const struct gp_placed_workers *placed,
 					      struct gp_process_id id)
 {
-	for (size_t age = 1; age <= MIN(placed->added, GP_REMEMBERED_WORKERS); age++) {
-		const struct gp_placed_worker *const worker =
-			&placed->items[(placed->added - age) % GP_REMEMBERED_WORKERS];
-
-		if (gp_same_process(worker->id, id))
-			return worker;
+	for (size_t age = 0; age < MIN(placed->added, GP_REMEMBERED_WORKERS); age++) {
+		if (gp_same_process(gp_placed_latest(placed, age)->id, id))
+			return gp_placed_latest(placed, age);
 	}
 	return NULL;
 }

@@ -9,6 +9,7 @@
 struct gp_placed_worker {
 	struct gp_process_id id;
 	struct gp_process_id started; /* by its launcher: itself, or a wrapper above it */
+	cpu_set_t earlier_mask;
 	cpu_set_t mask;
 	bool may_launch; /* workers of its own, which then do not stay with it */
 };
@@ -21,6 +22,9 @@ struct gp_placed_workers {
 
 /* Returns false if another part of that worker, such as a wrapper's helper, has that mask. */
 bool gp_placed_add(struct gp_placed_workers *placed, const struct gp_placed_worker *worker);
+
+/* The entry that has `age` later ones. It must be among those remembered. */
+const struct gp_placed_worker *gp_placed_latest(const struct gp_placed_workers *placed, size_t age);
 
 /* The latest entry for the process, or NULL. */
 const struct gp_placed_worker *gp_placed_find(const struct gp_placed_workers *placed,

@@ -1,4 +1,4 @@
-/* Telling a launcher's worker from a job's other processes, and placing it. */
+/* Placing a step's workers, unless somebody has bound them. */
 #ifndef GPUPOD_FOLLOW_WORKERS_H
 #define GPUPOD_FOLLOW_WORKERS_H
 
@@ -12,12 +12,19 @@ struct gp_workers {
 	struct gp_followed_tasks tasks;
 	bool may_have_missed; /* until gp_workers_search() */
 	struct gp_placed_workers placed;
+	size_t settled; /* of those */
 };
 
 /* Places the process if it is a worker of the step that nobody has bound. Call it as the user. */
 void gp_workers_examine(struct gp_workers *workers, pid_t pid);
 
-/* Does that to all that descend from the tasks. */
+/*
+ * A thread or child that was being made as its worker was placed has the earlier mask, and did not
+ * show yet. Call this a moment later, to move those too.
+ */
+void gp_workers_settle(struct gp_workers *workers);
+
+/* Examines all that descend from the tasks. */
 void gp_workers_search(struct gp_workers *workers);
 
 #endif

@@ -22,6 +22,14 @@ done
 rm -rf /run/gpupod /var/spool/ctld
 mkdir -p /var/spool/ctld /var/spool/d
 """
+MOUNT_CGROUP_V1 = """
+cd /sys/fs/cgroup && rmdir system.slice && echo -cpuset -cpu -memory >cgroup.subtree_control && cd /
+umount /sys/fs/cgroup && mount -t tmpfs cgroup /sys/fs/cgroup
+for controller in cpuset devices freezer; do
+    mkdir /sys/fs/cgroup/$controller
+    until mount -t cgroup -o $controller cgroup /sys/fs/cgroup/$controller; do sleep 0.2; done
+done
+"""
 START_MUNGE = """
 mkdir -p /run/munge /var/{lib,log}/munge
 chmod 600 /etc/munge/munge.key
@@ -43,6 +51,7 @@ class Site:
     layout: str = ""  # the node's CPUs in slurm.conf, if not as they are; GPUs then name no cores
     constrain_cores: bool = True
     constrain_devices: bool = True
+    cgroup_version: int = 2  # a guest keeps that of its first site
     plugstack: str = "required {plugin}"
     slurm_conf: Sequence[str] = ()  # more lines
     gpupod_conf: str = ""  # sections after the pod's
@@ -107,7 +116,7 @@ def _files(site: Site, nodes: str, plugins: Path) -> dict[str, str]:
     devices = f"ConstrainDevices={'yes' if site.constrain_devices else 'no'}"
     lines = {
         "slurm.conf": _slurm_conf(site, nodes, plugins),
-        "cgroup.conf": ["CgroupPlugin=cgroup/v2", "IgnoreSystemd=yes", devices, cores],
+        "cgroup.conf": [f"CgroupPlugin=cgroup/v{site.cgroup_version}", "IgnoreSystemd=yes", devices, cores],
         "gres.conf": _gres_conf(site),
         "plugstack.conf": [site.plugstack.format(plugin=plugins / "spank_gpupod.so")],
         "gpupod.conf": [*pod, "cpus_per_node = 16", site.gpupod_conf],
@@ -134,7 +143,7 @@ class GuestCluster:
         if self._running != (site, nodes):
             self._running = None
             for guest in guests:
-                self._install(guest)
+                self._install(guest, site)
             for guest in self._installed:
                 guest.run(STOP_DAEMONS)
             for guest in guests:
@@ -144,12 +153,14 @@ class GuestCluster:
             self._wait_until_idle()
         return guests
 
-    def _install(self, guest: Guest) -> None:
+    def _install(self, guest: Guest, site: Site) -> None:
         """A guest that was kept from an earlier run gets this run's build and key."""
         if guest in self._installed:
             return
         guest.boot(make_kernel(paths.CACHE), CONDA, self._threads_per_core)
         guest.put({str(self.prefix): self.prefix, **self._files, "/etc/munge/munge.key": self._key})
+        if site.cgroup_version == 1:
+            guest.run(MOUNT_CGROUP_V1)
         guest.run("[ ! -e /run/munge/munged.pid ] || munged --stop\n" + START_MUNGE)
         self._installed.append(guest)
 
