@@ -58,25 +58,27 @@ static bool declines_gpus(char *const command[])
 	       counts_none(getenv("SLURM_GRES"));
 }
 
-static bool implies_binding(char *const command[])
+static bool has_any(char *const command[], const char *starts)
 {
 	for (size_t i = 0; command[i]; i++) {
-		if (gp_starts_with_any(
-			    command[i],
-			    "--ntasks-per-s,--ntasks-per-c,--hi,--threads-,--extra-n,-B"))
-			return true;
-	}
-	return getenv("SLURM_HINT") || getenv("SLURM_NTASKS_PER_CORE") ||
-	       getenv("SLURM_THREADS_PER_CORE");
-}
-
-static bool asks_for_whole_nodes(char *const command[])
-{
-	for (size_t i = 0; command[i]; i++) {
-		if (gp_starts_with_any(command[i], "--exclus") && !strchr(command[i], '='))
+		if (gp_starts_with_any(command[i], starts))
 			return true;
 	}
 	return false;
+}
+
+static bool implies_binding(char *const command[])
+{
+	return has_any(command, "--ntasks-per-s,--ntasks-per-c,--hi,--threads-,--extra-n,-B") ||
+	       getenv("SLURM_HINT") || getenv("SLURM_NTASKS_PER_CORE") ||
+	       getenv("SLURM_THREADS_PER_CORE");
+}
+
+/* With a value, as in --exclusive=user, the job's nodes are not all its own. */
+static bool needs_exclusive_mark(char *const command[])
+{
+	return strcmp(basename(command[0]), "sbatch") != 0 && has_any(command, "--exclus") &&
+	       !has_any(command, "--exclusive=");
 }
 
 static void set(const char *name, const char *value)
@@ -102,7 +104,7 @@ void gp_command_describe(bool is_srun)
 	 */
 	set(GP_RANKS_BOUND_VARIABLE, is_srun && gp_binds_ranks(getppid()) ? "1" : NULL);
 	/* Within a job, srun's option means something else. */
-	if (!is_srun || !getenv("SLURM_JOB_ID"))
-		set(GP_EXCLUSIVE_VARIABLE, asks_for_whole_nodes(own.items) ? "1" : NULL);
+	if (!is_srun || !(getenv("SLURM_JOB_ID") || has_any(own.items, "--jobid")))
+		set(GP_EXCLUSIVE_VARIABLE, needs_exclusive_mark(own.items) ? "1" : NULL);
 	gp_strings_free(&own);
 }

@@ -12,7 +12,7 @@
 #define GP_CPU_BIND_GIVEN "given"
 #define GP_CPU_BIND_IMPLIED "implied"
 
-/* The job was made with --exclusive, so it holds all GPUs. Only a batch job is told of those. */
+/* The job was made with --exclusive, so it holds all GPUs. A batch job has SLURM_JOB_GPUS. */
 #define GP_EXCLUSIVE_VARIABLE "SLURM_GPUPOD_EXCLUSIVE"
 
 /* The step was started with --gres=none, --gpus=0 or the like. */

@@ -53,7 +53,10 @@ static bool find_cpus(struct launch *launch, cpu_set_t *cpus, uint32_t *cpus_per
 	launch->job_holds_more_cores = CPU_COUNT(&job_cores) > CPU_COUNT(&slurm.cores);
 	spank_get_item(launch->spank, S_JOB_NCPUS, &cpu_count);
 	slurm.cpu_count = cpu_count;
-	gp_slurm_masks_parse(gp_job_variable(launch->spank, "SLURM_CPU_BIND_LIST"), &slurm.masks);
+	/* A shell's list is that of the task that submitted its job, if any. */
+	if (launch->prepared->kind == GP_STEP_OF_TASKS)
+		gp_slurm_masks_parse(gp_job_variable(launch->spank, "SLURM_CPU_BIND_LIST"),
+				     &slurm.masks);
 	if (CPU_COUNT(&slurm.masks) == 0)
 		sched_getaffinity(0, sizeof(slurm.masks), &slurm.masks);
 	if (!gp_slurm_cores_to_cpus(launch->prepared->node, &slurm, cpus, error))

@@ -60,3 +60,7 @@ def test_a_job_on_part_of_the_node_gets_just_the_cpus_that_slurm_gave_it(masks, 
     first, second = masks(f"{step} probe", layout)
     assert 0 not in alone
     assert (first | second, first & second) == (alone, set())
+    shell = f"{beside_another_job} SLURM_CPU_BIND_LIST=0xffff sbatch -Q --wait -o out -c4 --gres=gpu:2"
+    (own,) = masks(f"{shell} --wrap='probe; like-torchrun 2 worker >workers' && cat out", layout)
+    first, second = masks("cat workers", layout)
+    assert first | second <= own and not first & second
