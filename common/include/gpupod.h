@@ -8,8 +8,8 @@
  * changed or freed. Do not change a handle while another borrows it.
  *
  * Errors. A call that fails returns false, NULL or 0, and leaves one line in `error`. The library
- * prints nothing, never exits and has no global state. Threads may share a handle as long as
- * they pass it only as const.
+ * prints nothing but the lines of gpupod_task_follow(), never exits and has no global state.
+ * Threads may share a handle as long as they pass it only as const.
  *
  * Time limits. Calls marked "Forks" read the node in a child process, which they kill if it does
  * not answer within seconds. The caller gets a SIGCHLD for it, and need do nothing.

@@ -79,10 +79,10 @@ def test_the_header_stands_alone(prefix, library, tmp_path, compiler):
 
 
 def test_it_imports_nothing_that_prints_or_exits(library):
-    """_exit() is for its time-limited children."""
+    """_exit() is for its children, and dprintf() for the follower, which writes only where a task asked it to."""
     imported = re.findall(r" U (\w+)", output("nm", "--dynamic", "--undefined-only", library))
     assert "_exit" in imported
-    assert [name for name in imported if re.fullmatch(rf"(__)?({PRINTS}|{EXITS})(_chk|_unlocked)?", name)] == []
+    assert [name for name in imported if re.fullmatch(rf"(__)?({PRINTS}|{EXITS})(_chk|_unlocked)?", name)] in (["dprintf"], ["__dprintf_chk"])
 
 
 def test_it_has_no_mutable_global(library):
