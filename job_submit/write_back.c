@@ -178,23 +178,28 @@ static bool add_variable(char ***list, uint32_t *count, const char *assignment,
 	return true;
 }
 
+static bool add_number(char ***list, uint32_t *count, const char *assignment, uint64_t number)
+{
+	struct gp_text value = {0};
+
+	gp_text_put_number(&value, number);
+
+	const bool added = add_variable(list, count, assignment, &value);
+	gp_text_free(&value);
+	return added;
+}
+
 /* So that the tasks are placed for the GPUs that the script was written for. */
 static bool write_asked_gpus(const struct gp_request *request, const struct gp_verdict *verdict,
 			     job_desc_msg_t *job)
 {
 	const uint64_t nodes = MAX(verdict->fit.nodes, 1);
 	const uint64_t asked = MAX(request->gpus_per_node, howmany(request->total_gpus, nodes));
-	struct gp_text value = {0};
 
 	unset_variable(GP_ASKED_GPUS_VARIABLE "=", job);
 	if (!job->environment || !verdict->changes.drop_gpu_counts || asked == 0)
 		return true;
-	gp_text_put_number(&value, asked);
-
-	const bool added =
-		add_variable(&job->environment, &job->env_size, GP_ASKED_GPUS_VARIABLE "=", &value);
-	gp_text_free(&value);
-	return added;
+	return add_number(&job->environment, &job->env_size, GP_ASKED_GPUS_VARIABLE "=", asked);
 }
 
 static bool drop_gpu_counts(job_desc_msg_t *job)
@@ -313,14 +318,7 @@ bool gp_write_back_notes(const struct gp_text *notes, job_desc_msg_t *job)
 
 bool gp_write_back_mark(const char *assignment, uint32_t number, job_desc_msg_t *job)
 {
-	struct gp_text value = {0};
-
-	gp_text_put_number(&value, number);
-
-	const bool added =
-		add_variable(&job->spank_job_env, &job->spank_job_env_size, assignment, &value);
-	gp_text_free(&value);
-	return added;
+	return add_number(&job->spank_job_env, &job->spank_job_env_size, assignment, number);
 }
 
 bool gp_write_back_message(const struct gp_text *text, char **message)

@@ -14,13 +14,6 @@ static bool is_part_of_a_rank(const struct gp_process *process)
 	return is_part;
 }
 
-static bool has_mask(const struct gp_process *process, const cpu_set_t *wanted)
-{
-	cpu_set_t mask;
-
-	return gp_process_mask(process, &mask) && CPU_EQUAL(&mask, wanted);
-}
-
 /* Nothing between the process and mpirun, or its daemon, may have changed a mask. */
 static bool comes_from_plain_mpirun(const struct gp_lineage *lineage, const cpu_set_t *mask)
 {
@@ -28,9 +21,9 @@ static bool comes_from_plain_mpirun(const struct gp_lineage *lineage, const cpu_
 		const struct gp_process *const ancestor = &lineage->members[i];
 
 		/* Apptainer's starter does not keep the rank's environment. */
-		if (!has_mask(ancestor, mask) ||
+		if (!gp_process_has_mask(ancestor, mask) ||
 		    !(is_part_of_a_rank(ancestor) || gp_is_wrapper(ancestor)))
-			return has_mask(ancestor, &lineage->task->report.mask) &&
+			return gp_process_has_mask(ancestor, &lineage->task->report.mask) &&
 			       !is_part_of_a_rank(ancestor) && !gp_binds_ranks(ancestor->id.pid);
 	}
 	return false;

@@ -206,7 +206,6 @@ void gp_workers_settle(struct gp_workers *workers)
 	const struct gp_root *const root = workers->tasks.root;
 	const size_t count = MIN(workers->placed.added - workers->settled, GP_REMEMBERED_WORKERS);
 	struct gp_process process;
-	cpu_set_t mask;
 
 	workers->settled = workers->placed.added;
 	for (size_t age = 0; age < count; age++) {
@@ -214,10 +213,11 @@ void gp_workers_settle(struct gp_workers *workers)
 			gp_placed_latest(&workers->placed, age);
 
 		if (gp_process_open(root, placed->id.pid, &process) &&
-		    gp_same_process(process.id, placed->id) && gp_process_mask(&process, &mask) &&
-		    CPU_EQUAL(&mask, &placed->mask) && !CPU_EQUAL(&mask, &placed->earlier_mask)) {
-			gp_process_move(&process, &placed->earlier_mask, &mask);
-			move_children(root, &process, &placed->earlier_mask, &mask, 0);
+		    gp_same_process(process.id, placed->id) &&
+		    gp_process_has_mask(&process, &placed->mask) &&
+		    !CPU_EQUAL(&placed->mask, &placed->earlier_mask)) {
+			gp_process_move(&process, &placed->earlier_mask, &placed->mask);
+			move_children(root, &process, &placed->earlier_mask, &placed->mask, 0);
 		}
 		gp_process_close(&process);
 	}

@@ -81,6 +81,13 @@ bool gp_process_mask(const struct gp_process *process, cpu_set_t *mask)
 	return sched_getaffinity(process->id.pid, sizeof(*mask), mask) == 0;
 }
 
+bool gp_process_has_mask(const struct gp_process *process, const cpu_set_t *wanted)
+{
+	cpu_set_t mask;
+
+	return gp_process_mask(process, &mask) && CPU_EQUAL(&mask, wanted);
+}
+
 /* The kernel takes only a number, so that is shown to be this process's just before. */
 static bool move_thread(const struct gp_process *process, const char *name, const cpu_set_t *from,
 			const cpu_set_t *to)

@@ -37,6 +37,7 @@ void gp_process_list_children(const struct gp_process *process, struct gp_text *
 
 /* The mask of its first thread. */
 bool gp_process_mask(const struct gp_process *process, cpu_set_t *mask);
+bool gp_process_has_mask(const struct gp_process *process, const cpu_set_t *wanted);
 
 /* Moves each thread that has the mask `from`, new ones too. False if it moved none. */
 bool gp_process_move(const struct gp_process *process, const cpu_set_t *from, const cpu_set_t *to);
