@@ -95,14 +95,21 @@ def pytest_collect_file(file_path, parent):
     return None
 
 
+def group_of(path):
+    """The guest tests form two groups of about equal length, since each group must boot its own guests."""
+    if path.parent.name != "guest":
+        return path.stem
+    return "guest-ranks" if path.stem in ("test_shapes", "test_widening", "test_workers") else "guest"
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """In a parallel run one worker takes all the guests, first as they take longest, and others a file at a time."""
+    """In a parallel run a worker takes a group at a time. The guests' come first, as they take longest."""
     if not hasattr(config, "workerinput"):
         return
     items.sort(key=lambda item: item.path.parent.name != "guest")
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("guest" if item.path.parent.name == "guest" else item.path.stem))
+        item.add_marker(pytest.mark.xdist_group(group_of(item.path)))
 
 
 def pytest_unconfigure(config):

@@ -1,7 +1,7 @@
 """Fixtures for tests on a real kernel. Guests boot once, when first needed.
 
-Their logs stay in build/guest/pod1 and pod2. With GPUPOD_KEEP_GUESTS=1 they stay up,
-for an hour from their boot, and the next such run installs its build in them.
+Their logs stay in build/guest/pod1 and pod2, or in a parallel run under build/guest/gwN. With
+GPUPOD_KEEP_GUESTS=1 they stay up, for an hour from their boot, and the next such run installs its build in them.
 """
 
 import contextlib
@@ -56,7 +56,7 @@ def open_cluster(prefix, compile_program):
 
 @pytest.fixture(scope="session")
 def session_cluster(open_cluster):
-    with open_cluster("guest") as cluster:
+    with open_cluster(Path("guest", os.environ.get("PYTEST_XDIST_WORKER", ""))) as cluster:
         yield cluster
 
 

@@ -48,7 +48,7 @@ def test_a_step_gets_its_jobs_cores_and_never_another_jobs(cluster, site):
     try:
         (theirs,), _ = srun(guest, f"--jobid={other} -c4")
         found, _ = batch(guest, "--gres=gpu:8 -n12", "srun -n4 -c2 probe ranks")
-        workers, _ = batch(guest, "--gres=gpu:8 -n12", "WORKER_CPUS=2 srun -n1 --cpu-bind=none like-torchrun 8 worker ranks")
+        workers, _ = batch(guest, "--gres=gpu:8 -n12", "WORKER_CPUS=1,2 srun -n1 --cpu-bind=none like-torchrun 8 worker ranks")
     finally:
         guest.run(f"scancel {other}")
     assert cpus_of(found) == cpus_of(workers) == set(range(16)) - theirs.cpus

@@ -35,7 +35,7 @@ def test_a_wrapper_may_give_each_worker_its_own_gpu(guest):
 
 def test_fewer_workers_than_gpus_use_the_first_and_are_placed_again_after_a_restart(guest):
     script = "like-torchrun 2 worker /dev/null; like-torchrun 4 worker ranks"
-    assert masks(guest, f"WORKER_CPUS=4 srun sh -c '{script}'") == SHARES[:4]
+    assert masks(guest, f"WORKER_CPUS=2,4 srun sh -c '{script}'") == SHARES[:4]
 
 
 def test_launchers_in_two_tasks_keep_to_their_own_gpus(guest):
@@ -82,7 +82,7 @@ def test_the_children_of_a_worker_that_frees_itself_are_free(guest):
 def test_a_launcher_that_was_given_a_rank_does_not_hold_its_workers_back(guest):
     launcher = python_script(guest, "subprocess.run(['like-torchrun', '8', 'worker', 'ranks'])")
     ranked = f"LOCAL_RANK=$SLURM_LOCALID LOCAL_WORLD_SIZE=$SLURM_GPUS_ON_NODE {launcher}"
-    assert masks(guest, f"srun sh -c '{ranked}'") == SHARES
+    assert masks(guest, f"WORKER_CPUS=2 srun sh -c '{ranked}'") == SHARES
 
 
 def test_what_is_no_worker_or_has_been_bound_is_left_alone(guest):
@@ -133,7 +133,7 @@ def test_a_process_of_the_same_user_outside_the_job_is_left_alone(guest):
     ],
 )
 def test_open_mpis_binding_gives_way_unless_the_user_chose_it(guest, options, wanted):
-    assert masks(guest, f"mpirun {options} ranks", "-n8") == wanted
+    assert masks(guest, f"WORKER_CPUS={len(wanted[0])} mpirun {options} ranks", "-n8") == wanted
 
 
 def test_open_mpi_keeps_the_binding_of_a_parameter_file_and_of_ranks_that_crowd_one_gpu(guest):
@@ -144,9 +144,9 @@ def test_open_mpi_keeps_the_binding_of_a_parameter_file_and_of_ranks_that_crowd_
 
 def test_fewer_ranks_than_gpus_get_one_note_whose_option_works(guest):
     script = "mpirun -np 4 sh -c 'LOCAL_RANK=$OMPI_COMM_WORLD_LOCAL_RANK exec worker ranks'"
-    found, (note,) = batch(guest, f"{NODE} -n8", script)
+    found, (note,) = batch(guest, f"{NODE} -n8", f"WORKER_CPUS=4 {script}")
     assert [task.cpus for task in found] == [SHARES[i] | SHARES[i + 1] for i in range(0, 8, 2)]
-    assert masks(guest, script, f"-n8 {note.split()[-1]}") == SHARES[:4]
+    assert masks(guest, f"WORKER_CPUS=2 {script}", f"-n8 {note.split()[-1]}") == SHARES[:4]
 
 
 def test_open_mpi_on_two_nodes(guests):

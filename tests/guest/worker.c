@@ -1,6 +1,6 @@
 /*
  * A launcher's worker: it starts threads and a child at once, waits, and becomes the probe.
- * It waits a second, and then for as long as it has more than $WORKER_CPUS CPUs, if that is set.
+ * It waits a second, and then until it has one of the numbers of CPUs in $WORKER_CPUS, if set.
  * With $WORKER_BINDS it first binds itself to that CPU. It fails if its threads or child differ.
  */
 #include <pthread.h>
@@ -31,16 +31,28 @@ static cpu_set_t mask_of(pid_t process)
 	return mask;
 }
 
-static void wait_for_cpus(const char *most)
+static bool has_awaited_cpus(void)
 {
-	sleep(1);
-	for (int i = 0; most && i < TENTHS_AT_MOST; i++) {
-		const cpu_set_t mask = mask_of(0);
+	const cpu_set_t own = mask_of(0);
+	char *counts = getenv("WORKER_CPUS");
 
-		usleep(100000);
-		if (CPU_COUNT(&mask) <= strtol(most, NULL, 10))
-			return;
+	while (counts && strtol(counts, &counts, 10) != CPU_COUNT(&own)) {
+		if (*counts++ != ',')
+			return false;
 	}
+	return true;
+}
+
+static bool all_have_one_mask(pid_t child, const pthread_t threads[THREADS])
+{
+	const cpu_set_t own = mask_of(0);
+	cpu_set_t mask = mask_of(child);
+	bool agree = CPU_EQUAL(&mask, &own);
+
+	for (int i = 0; i < THREADS; i++)
+		agree &= pthread_getaffinity_np(threads[i], sizeof(mask), &mask) == 0 &&
+			 CPU_EQUAL(&mask, &own);
+	return agree;
 }
 
 int main(int argc, char **argv)
@@ -61,15 +73,13 @@ int main(int argc, char **argv)
 		return idle(NULL) != NULL;
 	for (int i = 0; i < THREADS; i++)
 		pthread_create(&threads[i], NULL, idle, NULL);
-	wait_for_cpus(getenv("WORKER_CPUS"));
+	sleep(1);
+	for (int i = 0;
+	     i < TENTHS_AT_MOST && !(has_awaited_cpus() && all_have_one_mask(child, threads)); i++)
+		usleep(100000);
 
-	const cpu_set_t own = mask_of(0);
-	mask = mask_of(child);
-	bool agree = CPU_EQUAL(&mask, &own);
+	const bool agree = all_have_one_mask(child, threads);
 	kill(child, SIGKILL);
-	for (int i = 0; i < THREADS; i++)
-		agree &= pthread_getaffinity_np(threads[i], sizeof(mask), &mask) == 0 &&
-			 CPU_EQUAL(&mask, &own);
 	if (agree)
 		execvp("probe", argv);
 	(void)fputs("worker: its threads and child differ, or there is no probe\n", stderr);

@@ -66,9 +66,11 @@ def make_kernel(cache: Path) -> Path:
     """Returns a folder with vmlinuz and initrd, which is made once for each version of its recipe."""
     recipe = b"".join((TESTBED / name).read_bytes() for name in ("make-kernel", "init"))
     folder = cache / f"guest-kernel-{hashlib.sha256(recipe).hexdigest()[:12]}"
-    if not (folder / "initrd").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        subprocess.run([TESTBED / "make-kernel", folder], check=True, timeout=BOOT_SECONDS)
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "initrd").exists():
+            subprocess.run([TESTBED / "make-kernel", folder], check=True, timeout=BOOT_SECONDS)
     return folder
 
 
