@@ -280,6 +280,9 @@ class Cluster:
     def allocation(self, job: str) -> dict[str, Share]:
         """Wait until the job runs, and return what it holds on each node."""
         wait_for(lambda: self.job(job)["JobState"] != "PENDING", f"job {job} to start")
+        # Slurm 22.05 hides a cloud node until it is resumed, and scontrol then lists its cores as CPUs.
+        nodes = set(_expand_hostlist(self.job(job)["NodeList"]))
+        wait_for(lambda: nodes <= self.node_states().keys(), f"the nodes of job {job} to show")
         return parse_shares(self.run(f"scontrol --details show job {job}", check=True).stdout)
 
     def node_states(self) -> dict[str, str]:
