@@ -7,7 +7,7 @@ import pytest
 from harness import machines
 from harness.cluster import USER
 from harness.faults import LIMITS, PEERMEM, PID_FILE, Capture, limits, pci, port
-from harness.live import live_node
+from harness.findings import assert_only, faults, statuses
 
 IDS = {
     *("gpu-count", "nic-count", "rdma-port", "rdma-rate", "gpudirect-rdma", "gpudirect-storage", "fabric-manager"),
@@ -24,50 +24,10 @@ IPV6_GID = "2001:0db8:0000:0000:0000:0000:0000:0001"
 DSCP_26_TO_3 = "0" * 26 + "3" + "0" * 37
 
 
-@pytest.fixture(scope="module")
-def captured(public_dir):
-    cache = {}
-
-    def get(name):
-        if name not in cache:
-            cache[name] = Capture(machines.build(name), public_dir / name)
-        cache[name].mend()
-        return cache[name]
-
-    return get
-
-
 @pytest.fixture
 def node(captured):
     """An A100 node with RoCE rails and no profile of its own."""
     return captured("hgx-a100-roce")
-
-
-@pytest.fixture(scope="module")
-def check(gpupod):
-    def run(root, *options, env=None):
-        result = gpupod("check", "--json", "--root", getattr(root, "folder", root), *options, env=env)
-        rows = json.loads(result.stdout)["checks"]
-        assert result.returncode == any(row["status"] == "fail" for row in rows)
-        assert all(row["fix"] for row in rows if row["status"] in ("warn", "fail"))
-        return rows
-
-    return run
-
-
-def faults(rows):
-    return [row for row in rows if row["status"] not in ("ok", "skipped")]
-
-
-def statuses(rows, id):
-    return {row["status"] for row in rows if row["id"] == id}
-
-
-def assert_only(rows, id, status, words="", subject=None):
-    """The one check that is not well is `id`."""
-    assert {(row["id"], row["status"]) for row in faults(rows)} == {(id, status)}, faults(rows)
-    assert words in faults(rows)[0]["detail"]
-    assert subject in (None, ",".join(row["subject"] for row in faults(rows)))
 
 
 def write(path, text):
@@ -500,32 +460,3 @@ def test_this_machine_is_checked_with_the_callers_limits(gpupod):
     rows = json.loads(gpupod("check", "--json").stdout)["checks"]
     assert {row["id"] for row in rows} >= IDS
     assert "unknown" not in statuses(rows, "memlock")
-
-
-class TestNvml:
-    @pytest.fixture(scope="class")
-    def node(self, private_mounts, public_dir):
-        with live_node(Capture(machines.build("dgx-h100"), public_dir / "live")) as node:
-            yield node
-
-    @pytest.mark.parametrize(
-        "fault, id, status, words",
-        [
-            ("NONE", "nvlink", "ok", "NV18"),
-            ("NONE", "fabric-manager", "ok", "has joined"),
-            ("LINK_DOWN", "nvlink", "fail", "17 of 18"),
-            ("MIG", "nvlink", "skipped", "MIG"),
-            ("LOST", "gpu-count", "fail", "fallen off"),
-            ("FORBIDDEN", "nvlink", "unknown", "does not answer"),
-            ("FABRIC_FAILED", "fabric-manager", "fail", "failed to join"),
-            ("NO_DRIVER", "nvlink", "unknown", "Driver Not Loaded"),
-            ("CRASH", "fabric-manager", "unknown", "NVML crashed"),
-            ("HANG", "nvlink", "unknown", "did not answer within 5 s"),
-        ],
-    )
-    def test_answers(self, prefix, node, fault, id, status, words):
-        node.install_nvml(fault, gpu=5)
-        rows = json.loads(node.run(prefix / "bin/gpupod", "check", "--json").stdout)["checks"]
-        (row,) = (row for row in rows if row["id"] == id and row["subject"] == node.capture.gpus[5])
-        assert row["status"] == status
-        assert words in row["detail"]
