@@ -46,7 +46,8 @@ enum option_id {
 
 static const char help[] =
 	"Usage: gpupod plan --ntasks N [OPTION]...\n"
-	"Shows what the SPANK plugin gives each task of a step on one node.\n\n"
+	"Shows what the SPANK plugin gives each task of a step on one node,\n"
+	"and how NCCL will reach other nodes from each GPU.\n\n"
 	"  --ntasks N           the step's tasks on this node\n"
 	"  --gpus 0,1,4         the GPUs that it holds, numbered in PCI order (default: all)\n"
 	"  --cpus 0-31,64-95    the CPUs that it holds (default: all)\n"
@@ -184,6 +185,7 @@ static bool print_plan(const struct settings *settings, struct gpupod_error *err
 		(settings->format == FORMAT_SVG
 			 ? print_picture(step, error)
 			 : gp_plan_report_print(node, step, settings->task_count,
+						settings->job_nodes > 1,
 						settings->format == FORMAT_JSON, error));
 
 	if (printed && gpupod_step_warning(step))

@@ -31,6 +31,39 @@ static bool add_task(const struct gpupod_step *step, unsigned rank, json_object 
 	return true;
 }
 
+static bool add_paths(const struct gpupod_step *step, json_object *rows, struct gpupod_error *error)
+{
+	static const char *const routes[] = {
+		[GPUPOD_GPUDIRECT] = "gpudirect",     [GPUPOD_RELAY] = "relay",
+		[GPUPOD_HOST_MEMORY] = "host-memory", [GPUPOD_SOCKETS] = "sockets",
+		[GPUPOD_NO_ROUTE] = "none",
+	};
+	struct gpupod_paths *const paths = gpupod_step_paths(step, error);
+	const struct gpupod_path *path;
+
+	if (!paths)
+		return false;
+	for (size_t i = 0; (path = gpupod_paths_get(paths, i)); i++) {
+		json_object *const row = gp_report_row(rows);
+
+		gp_report_string(row, "gpu", path->gpu);
+		gp_report_string(row, "route", routes[path->route]);
+		gp_report_items(row, "ports", path->ports);
+		gp_report_string(row, "reason", path->reason);
+	}
+	gpupod_paths_free(paths);
+	return true;
+}
+
+static void print_paths(json_object *paths)
+{
+	static const struct gp_column columns[] = {
+		{"GPU", "gpu"}, {"NCCL", "route"}, {"WHY", "reason"}, {"PORTS", "ports"}, {0}};
+
+	putchar('\n');
+	gp_report_print_table(paths, columns);
+}
+
 static json_object *member(json_object *tasks, size_t task, const char *key)
 {
 	return json_object_object_get(json_object_array_get_idx(tasks, task), key);
@@ -75,7 +108,8 @@ static void print_variables(json_object *tasks)
 }
 
 bool gp_plan_report_print(const struct gpupod_node *node, const struct gpupod_step *step,
-			  unsigned count, bool as_json, struct gpupod_error *error)
+			  unsigned count, bool spans_nodes, bool as_json,
+			  struct gpupod_error *error)
 {
 	static const struct gp_column columns[] = {
 		{"TASK", "local_rank"}, {"GPUS", "gpus"}, {"CPUS", "cpus"},
@@ -88,6 +122,9 @@ bool gp_plan_report_print(const struct gpupod_node *node, const struct gpupod_st
 	json_object *const rows = gp_report_array(report, "tasks");
 	for (unsigned i = 0; good && i < count; i++)
 		good = add_task(step, i, gp_report_row(rows), error);
+
+	json_object *const paths = spans_nodes ? gp_report_array(report, "nccl") : NULL;
+	good = good && (!paths || add_paths(step, paths, error));
 	if (good && as_json) {
 		gp_report_print_json(report);
 	} else if (good) {
@@ -95,6 +132,8 @@ bool gp_plan_report_print(const struct gpupod_node *node, const struct gpupod_st
 		gp_report_print_table(rows, columns);
 		putchar('\n');
 		print_variables(rows);
+		if (paths)
+			print_paths(paths);
 	}
 	json_object_put(report);
 	return good;

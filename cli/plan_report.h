@@ -5,6 +5,7 @@
 #include <gpupod.h>
 
 bool gp_plan_report_print(const struct gpupod_node *node, const struct gpupod_step *step,
-			  unsigned count, bool as_json, struct gpupod_error *error);
+			  unsigned count, bool spans_nodes, bool as_json,
+			  struct gpupod_error *error);
 
 #endif

@@ -34,6 +34,7 @@ node_sources = \
 	common/launch/gpupod_config.c \
 	common/launch/gpupod_follow.c \
 	common/launch/gpupod_node.c \
+	common/launch/gpupod_paths.c \
 	common/launch/gpupod_plan.c \
 	common/launch/gpupod_step.c \
 	common/launch/gpupod_task.c \
@@ -41,6 +42,12 @@ node_sources = \
 	common/launch/profile_variables.c common/launch/profile_variables.h \
 	common/launch/svg.c common/launch/svg.h \
 	common/launch/ucx.c common/launch/ucx.h \
+	common/nccl/device_list.c common/nccl/device_list.h \
+	common/nccl/harm.c common/nccl/harm.h \
+	common/nccl/model.h \
+	common/nccl/model_network.c \
+	common/nccl/model_routes.c \
+	common/nccl/settings.c common/nccl/settings.h \
 	common/node/capture/copy.c common/node/capture/copy.h \
 	common/node/capture/filters.c common/node/capture/filters.h \
 	common/node/capture/folder.c common/node/capture/folder.h \
@@ -84,6 +91,7 @@ node_sources = \
 	common/topology/from_hwloc_devices.c \
 	common/topology/front_end.c common/topology/front_end.h \
 	common/topology/machine.c common/topology/machine.h \
+	common/topology/nccl_place.c common/topology/nccl_place.h \
 	common/topology/nccl_topology.c common/topology/nccl_topology.h \
 	common/topology/netdevs.c common/topology/netdevs.h \
 	common/topology/pci.c common/topology/pci.h \

@@ -18,7 +18,7 @@
 		.status = GPUPOD_##kind, .fix = (remedy)                                           \
 	}
 
-#define GP_MAX_CHECK_READINGS 4
+#define GP_MAX_CHECK_READINGS 6
 
 /* The steps to which a check matters. */
 enum gp_concern {

@@ -5,7 +5,7 @@
 #include "common/health/facts.h"
 #include "common/health/findings.h"
 
-/* It needs gp_interfaces_reading. */
+/* It needs gp_interfaces_reading and GP_NCCL_READINGS. */
 void gp_judge_device_variables(const struct gp_scope *scope, const struct gp_facts *facts,
 			       struct gp_findings *findings);
 

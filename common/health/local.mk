@@ -25,24 +25,26 @@ check_list.h: $(srcdir)/common/health/local.mk
 
 node_sources += $(check_sources) \
 	common/health/check.c common/health/check.h \
-	common/health/device_list.c common/health/device_list.h \
 	common/health/device_variables.c common/health/device_variables.h \
 	common/health/facts.c common/health/facts.h \
 	common/health/findings.c common/health/findings.h \
 	common/health/health.c common/health/health.h \
 	common/health/json.c common/health/json.h \
 	common/health/missing_rails.c common/health/missing_rails.h \
+	common/health/nccl_paths.c common/health/nccl_paths.h \
 	common/health/read/acs.c common/health/read/acs.h \
 	common/health/read/dcb.c common/health/read/dcb.h \
 	common/health/read/files.c common/health/read/files.h \
 	common/health/read/gids.c common/health/read/gids.h \
 	common/health/read/interfaces.c common/health/read/interfaces.h \
+	common/health/read/nccl_layout.c common/health/read/nccl_layout.h \
 	common/health/read/nvml.c common/health/read/nvml.h \
 	common/health/read/nvml_ask.c common/health/read/nvml_ask.h \
 	common/health/read/nvswitch.c common/health/read/nvswitch.h \
 	common/health/read/pcie.c common/health/read/pcie.h \
 	common/health/read/pcie_layout.c common/health/read/pcie_layout.h \
 	common/health/read/ports.c common/health/read/ports.h \
+	common/health/read/registration.c common/health/read/registration.h \
 	common/health/read/storage.c common/health/read/storage.h \
 	common/health/read/verbs.c common/health/read/verbs.h \
 	common/health/recording.c common/health/recording.h \

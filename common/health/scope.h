@@ -12,6 +12,7 @@ struct gp_scope {
 	const struct gp_user *user; /* NULL for the readings that are the launcher's */
 	gp_mask gpus;
 	bool multi_gpu;
+	bool has_unseen_gpus; /* the step holds more than `gpus`, but which is not known */
 	bool multi_node;
 	bool at_launch; /* read little, and find only what the step's user should be told */
 	bool only_cuda; /* at a launch: ask only whether CUDA can start */

@@ -42,6 +42,7 @@ struct gpupod_config;   /* the site's choices */
 struct gpupod_node;     /* a node as it was when it was opened */
 struct gpupod_step;     /* what a step holds on that node, and its plan */
 struct gpupod_task;     /* one task's part of the plan */
+struct gpupod_paths;    /* how NCCL will reach other nodes */
 struct gpupod_findings; /* what the checks found */
 
 /* A set of GPUs. Bit i is the node's GPU i, counted in PCI order. */
@@ -253,6 +254,32 @@ bool gpupod_task_may_launch(const struct gpupod_task *task);
  */
 bool gpupod_task_follow(const struct gpupod_task *task, const char *label,
 			struct gpupod_error *error);
+
+/* NCCL's paths to other nodes */
+
+enum gpupod_route {
+	GPUPOD_GPUDIRECT,
+	GPUPOD_RELAY, /* over NVLink to another GPU, which uses GPUDirect RDMA */
+	GPUPOD_HOST_MEMORY,
+	GPUPOD_SOCKETS,
+	GPUPOD_NO_ROUTE, /* NCCL fails to start */
+};
+
+/* Only the library makes these, and a later one may add members at the end. */
+struct gpupod_path {
+	const char *gpu; /* its PCI address */
+	enum gpupod_route route;
+	const char *ports;  /* among which NCCL chooses: "mlx5_0:1,mlx5_1:1"; may be empty */
+	const char *reason; /* for people; it names any variable that is to blame */
+};
+
+/* What NCCL will do for the step's GPUs in a job of several nodes. As the user. Forks. */
+struct gpupod_paths *gpupod_step_paths(const struct gpupod_step *step, struct gpupod_error *error);
+
+/* The path of the step's GPU at `index`, in PCI order, or NULL after the last. */
+const struct gpupod_path *gpupod_paths_get(const struct gpupod_paths *paths, size_t index);
+
+void gpupod_paths_free(struct gpupod_paths *paths);
 
 /* Checks */
 

@@ -30,6 +30,7 @@ struct gp_scope gp_step_scope(const struct gpupod_step *step)
 		.user = &step->user,
 		.gpus = step->gpus,
 		.multi_gpu = (given ? given : gp_mask_count(step->gpus)) > 1,
+		.has_unseen_gpus = given > gp_mask_count(step->gpus),
 		/* Steps of one node each may still talk to one another, so the job counts. */
 		.multi_node = step->counts[GPUPOD_JOB_NODES] > 1 ||
 			      step->counts[GPUPOD_JOB_COMPONENTS] > 1,

@@ -32,6 +32,7 @@ struct gp_node {
 	uint64_t key;                 /* tells its stalls from those of other nodes */
 	char nccl_topology[PATH_MAX]; /* the file that paired GPUs and NICs; else empty */
 	bool pairs_as_nccl;           /* that is whichever file NCCL will read */
+	bool has_default_topology;    /* NCCL reads it unless it is given another */
 	struct gpupod_error warning;  /* about a vendor's file; else empty */
 };
 

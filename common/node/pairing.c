@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/base/file.h"
 #include "common/node/nccl_conf.h"
@@ -26,20 +27,21 @@ static bool hides_switches(const struct gp_machine *machine)
 	return machine->gpu_count > 0;
 }
 
-static void warn_of_misfit(struct gp_node *node, const char *path, struct gp_nccl_fit fit)
+static void warn_of_misfit(struct gp_node *node, const char *path,
+			   const struct gp_nccl_topology *file)
 {
 	const unsigned gpus = node->machine.gpu_count;
 
-	if (gp_mask_count(fit.listed) < gpus)
+	if (gp_mask_count(file->listed) < gpus)
 		gp_fail(&node->warning,
 			"%s lists %u of this node's %u GPUs; is it the file for another size?",
-			path, gp_mask_count(fit.listed), gpus);
-	else if (fit.misplaced)
+			path, gp_mask_count(file->listed), gpus);
+	else if (file->misplaced)
 		gp_fail(&node->warning,
 			"%s has wrong CPU masks for %u of %u GPUs. Tasks are placed by the "
 			"kernel's, but NCCL places its threads by the file's; install the "
 			"vendor's current file",
-			path, gp_mask_count(fit.misplaced), gpus);
+			path, gp_mask_count(file->misplaced), gpus);
 }
 
 static void warn_of_missing(struct gp_node *node, const char *path)
@@ -50,21 +52,27 @@ static void warn_of_missing(struct gp_node *node, const char *path)
 static bool apply(struct gp_node *node, const char *path, struct gp_span xml,
 		  struct gpupod_error *error)
 {
-	struct gp_nccl_fit fit;
+	struct gp_machine *const machine = &node->machine;
+	struct gp_nccl_topology file;
 
 	if (!gp_copy_string(node->nccl_topology, sizeof(node->nccl_topology), path))
 		return gp_fail(error, "%.64s...: the path is too long", path);
-	if (!gp_nccl_topology_apply(path, xml.start, xml.length, &node->machine, &fit, error))
+	if (!gp_nccl_topology_parse(path, xml, machine, &file, error))
 		return false;
+	gp_for_each_bit (i, file.listed)
+		machine->gpus[i].pci.switch_tree = file.gpus[i].switch_tree;
+	for (unsigned i = 0; i < machine->nic_count && file.listed; i++) {
+		if (file.nics[i].switch_tree)
+			machine->nics[i].switch_tree = file.nics[i].switch_tree;
+	}
 	for (unsigned i = 0; i < node->ports.count; i++) {
 		struct gp_pci_device *const pci = &node->ports.items[i].pci;
-		const struct gp_pci_device *const nic =
-			gp_machine_nic(&node->machine, pci->address);
+		const struct gp_pci_device *const nic = gp_machine_nic(machine, pci->address);
 
 		if (pci->vendor && nic)
 			*pci = *nic;
 	}
-	warn_of_misfit(node, path, fit);
+	warn_of_misfit(node, path, &file);
 	return true;
 }
 
@@ -87,10 +95,22 @@ static bool take(struct gp_node *node, const struct gp_root *root, const char *p
 	return good;
 }
 
+static bool take_unnamed(struct gp_node *node, struct gpupod_error *error)
+{
+	const char *const vendors = node->profile.nccl_topology;
+
+	if (vendors && *vendors && !take(node, &node->root, vendors, MISSING_PASSES, error))
+		return false;
+	return *node->nccl_topology || !node->has_default_topology ||
+	       take(node, &node->root, GP_NCCL_DEFAULT_TOPOLOGY, MISSING_PASSES, error);
+}
+
 bool gp_pairing_start(struct gp_node *node, const char *named, struct gpupod_error *error)
 {
 	struct gp_vars site = {0};
 
+	node->has_default_topology =
+		gp_root_access(&node->root, R_OK, "." GP_NCCL_DEFAULT_TOPOLOGY);
 	if (named)
 		return take(node, NULL, named, MISSING_FAILS, error);
 	node->pairs_as_nccl = hides_switches(&node->machine);
@@ -99,13 +119,12 @@ bool gp_pairing_start(struct gp_node *node, const char *named, struct gpupod_err
 	gp_nccl_conf_parse(node->nccl_conf.data, GP_FROM_NODES_NCCL_CONF, &site);
 
 	const struct gp_var *const configured = gp_vars_find(&site, "NCCL_TOPO_FILE");
-	const char *const path = configured ? configured->value : node->profile.nccl_topology;
-	const bool good =
-		site.failed ? gp_fail_memory(error)
-			    : !path || !*path ||
-				      take(node, &node->root, path,
-					   configured ? MISSING_WARNS : MISSING_PASSES, error);
+	bool good = !site.failed || gp_fail_memory(error);
 
+	if (good && !configured)
+		good = take_unnamed(node, error);
+	else if (good && *configured->value)
+		good = take(node, &node->root, configured->value, MISSING_WARNS, error);
 	gp_vars_free(&site);
 	return good;
 }

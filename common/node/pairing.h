@@ -6,7 +6,7 @@
 
 /*
  * Takes the first of: the site's file, `named`; the one in the node's /etc/nccl.conf; the
- * profile's. The last two are read only if no GPU shares a switch with a NIC.
+ * profile's; NCCL's default. The last three are read only if no GPU shares a switch with a NIC.
  */
 bool gp_pairing_start(struct gp_node *node, const char *named, struct gpupod_error *error);
 

@@ -19,6 +19,23 @@ static unsigned long read_id(const struct gp_root *root, const char *device, con
 		       : 0;
 }
 
+/* `path` is what follows the host bridge. NCCL takes every second bridge for a switch. */
+static void enter_switches(const char *path, struct gp_nccl_place *place)
+{
+	unsigned below = 0;
+
+	for (const char *at = path + 1; *at; at++)
+		below += *at == '/';
+	for (; below > 0; below--) {
+		const struct gp_span name = {path + 1, strcspn(path + 1, "/")};
+		gp_pci_address address;
+
+		if (below % 2 == 0 && gp_pci_parse(name, &address))
+			gp_nccl_place_enter(place, address, (struct gp_switch_model){0});
+		path = name.start + name.length;
+	}
+}
+
 /* The link reads ../../../devices/pci0000:00/0000:00:01.0/...: a host bridge, then a root port. */
 static void find_place(const struct gp_root *root, const char *name, struct gp_pci_device *device)
 {
@@ -28,9 +45,15 @@ static void find_place(const struct gp_root *root, const char *name, struct gp_p
 				   : NULL;
 	const char *const port = host ? strchr(host + 1, '/') : NULL;
 	const char *const below = port ? strchr(port + 1, '/') : NULL;
+	char numa[16];
 
-	if (port)
-		device->host_bridge = (uint32_t)gp_hash(0, host, (size_t)(port - host)) | 1;
+	if (!port)
+		return;
+	device->host_bridge = (uint32_t)gp_hash(0, host, (size_t)(port - host)) | 1;
+	device->place = (struct gp_nccl_place){.known = true, .numa = -1};
+	if (gp_root_read(root, numa, sizeof(numa), DEVICES "/%s/numa_node", name))
+		device->place.numa = (int32_t)strtol(numa, NULL, 10);
+	enter_switches(port, &device->place);
 	if (below)
 		device->switch_tree = (uint32_t)gp_hash(0, host, (size_t)(below - host)) | 1;
 }

@@ -44,6 +44,40 @@ static void find_local_domains(const struct gp_machine *machine, hwloc_const_cpu
 	}
 }
 
+static bool is_pci_bridge(hwloc_obj_t object)
+{
+	return object->type == HWLOC_OBJ_BRIDGE &&
+	       object->attr->bridge.upstream_type == HWLOC_OBJ_BRIDGE_PCI;
+}
+
+/* NCCL takes every second bridge above a device for a switch. */
+static hwloc_obj_t switch_above(hwloc_obj_t object)
+{
+	return is_pci_bridge(object->parent) && is_pci_bridge(object->parent->parent)
+		       ? object->parent->parent
+		       : NULL;
+}
+
+static struct gp_nccl_place find_place(const struct gp_machine *machine, hwloc_obj_t object,
+				       gp_mask domains)
+{
+	const bool anywhere = domains == gp_mask_below(machine->domain_count);
+	struct gp_nccl_place place = {
+		.known = true,
+		.numa = anywhere ? -1 : machine->domains[gp_mask_first(domains)].numa};
+
+	for (hwloc_obj_t entered = NULL, next; entered != switch_above(object); entered = next) {
+		for (next = object; switch_above(next) != entered;)
+			next = switch_above(next);
+
+		const struct hwloc_pcidev_attr_s *const pci = &next->attr->bridge.upstream.pci;
+		gp_nccl_place_enter(&place, address_of(next),
+				    (struct gp_switch_model){pci->vendor_id, pci->device_id,
+							     pci->subvendor_id, pci->subdevice_id});
+	}
+	return place;
+}
+
 static struct gp_pci_device describe(const struct gp_machine *machine, hwloc_obj_t object)
 {
 	const struct hwloc_pcidev_attr_s *const pci = &object->attr->pcidev;
@@ -68,6 +102,7 @@ static struct gp_pci_device describe(const struct gp_machine *machine, hwloc_obj
 			device.switch_tree = above->logical_index + 1;
 	}
 	find_local_domains(machine, above->cpuset, &device);
+	device.place = find_place(machine, object, device.domains);
 	return device;
 }
 
@@ -149,8 +184,10 @@ bool gp_hwloc_devices(hwloc_topology_t topology, struct gp_machine *machine,
 		      struct gpupod_error *error)
 {
 	hwloc_obj_t root = hwloc_get_root_obj(topology);
+	const char *const architecture = hwloc_obj_get_info_by_name(root, "Architecture");
 	struct gp_dmi *const dmi = &machine->dmi;
 
+	machine->is_arm = architecture && strcmp(architecture, "aarch64") == 0;
 	copy_info(root, "DMISysVendor", dmi->sys_vendor, sizeof(dmi->sys_vendor));
 	copy_info(root, "DMIProductName", dmi->product_name, sizeof(dmi->product_name));
 	copy_info(root, "DMIChassisAssetTag", dmi->chassis_asset_tag,

@@ -47,6 +47,7 @@ struct gp_dmi {
 
 struct gp_machine {
 	struct gp_dmi dmi;
+	bool is_arm;
 	unsigned core_count;
 	unsigned domain_count;
 	unsigned gpu_count;

@@ -2,7 +2,10 @@
 
 #include <ctype.h>
 #include <expat.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "common/base/hash.h"
 
 /* Discovery numbers its trees from 1, so these cannot be taken for one of them. */
 #define FIRST_TREE 0x80000000U
@@ -17,11 +20,10 @@ struct parser {
 	unsigned pci_depth;
 	uint32_t tree; /* of the outermost open <pci> */
 	bool has_affinity;
-	cpu_set_t affinity; /* of the open <cpu> */
+	cpu_set_t affinity;                                          /* of the open <cpu> */
+	struct gp_nccl_place inside[GP_NCCL_TOPOLOGY_MAX_DEPTH + 1]; /* by `pci_depth` */
 
-	struct gp_nccl_fit fit;
-	uint32_t gpu_trees[GP_MAX_GPUS];
-	uint32_t nic_trees[GP_MAX_NICS];
+	struct gp_nccl_topology topology;
 };
 
 static const char *attribute(const char **attributes, const char *name)
@@ -71,33 +73,59 @@ static bool misplaces(const struct parser *parser, const struct gp_pci_device *g
 	return !CPU_EQUAL(&claimed, &local);
 }
 
-static bool read_device(struct parser *parser, const char *busid)
+static long read_number(const char **attributes, const char *name, long otherwise)
+{
+	const char *const text = attribute(attributes, name);
+
+	return text ? strtol(text, NULL, 0) : otherwise;
+}
+
+/* Any <pci> may turn out to hold others. */
+static void enter_device(struct parser *parser, uint64_t address, const char **attributes)
+{
+	struct gp_nccl_place *const inside = &parser->inside[parser->pci_depth];
+
+	*inside = parser->inside[parser->pci_depth - 1];
+	gp_nccl_place_enter(inside, address,
+			    (struct gp_switch_model){
+				    (uint16_t)read_number(attributes, "vendor", 0),
+				    (uint16_t)read_number(attributes, "device", 0),
+				    (uint16_t)read_number(attributes, "subsystem_vendor", 0),
+				    (uint16_t)read_number(attributes, "subsystem_device", 0),
+			    });
+}
+
+static bool read_device(struct parser *parser, const char **attributes)
 {
 	const struct gp_machine *const machine = parser->machine;
+	const char *const busid = attribute(attributes, "busid");
 	const gp_pci_address function_bits = gp_pci_pack(0, 0, 0, 7);
 	gp_pci_address address;
 
 	if (!busid)
 		return gp_fail(parser->error, "<pci> has no busid");
-	if (parser->pci_depth++ == 0)
-		parser->tree++;
+	parser->tree += parser->pci_depth == 0;
+
+	const struct gp_nccl_entry entry = {parser->tree, parser->inside[parser->pci_depth++]};
 	/* A made-up switch may have numbers that no real one could. */
-	if (!gp_pci_parse(gp_trimmed(busid), &address))
+	if (!gp_pci_parse(gp_trimmed(busid), &address)) {
+		enter_device(parser, gp_hash_string(0, busid), attributes);
 		return (*busid && !busid[strspn(busid, "0123456789abcdefABCDEF:.")]) ||
 		       gp_fail(parser->error, "busid '%.64s' is no PCI address", busid);
-
+	}
+	enter_device(parser, address, attributes);
 	for (unsigned i = 0; i < machine->gpu_count; i++) {
 		if (machine->gpus[i].pci.address != address)
 			continue;
-		parser->gpu_trees[i] = parser->tree;
-		parser->fit.listed |= gp_bit(i);
+		parser->topology.gpus[i] = entry;
+		parser->topology.listed |= gp_bit(i);
 		if (misplaces(parser, &machine->gpus[i].pci))
-			parser->fit.misplaced |= gp_bit(i);
+			parser->topology.misplaced |= gp_bit(i);
 	}
 	/* Files name only the first function of a dual-port card. */
 	for (unsigned i = 0; i < machine->nic_count; i++) {
 		if ((machine->nics[i].address | function_bits) == (address | function_bits))
-			parser->nic_trees[i] = parser->tree;
+			parser->topology.nics[i] = entry;
 	}
 	return true;
 }
@@ -113,10 +141,11 @@ static bool read_element(struct parser *parser, const char *name, const char **a
 	if (strcmp(name, "cpu") == 0) {
 		const char *const mask = attribute(attributes, "affinity");
 
+		parser->inside[0].numa = (int32_t)read_number(attributes, "numaid", -1);
 		parser->has_affinity = mask != NULL;
 		return !mask || read_affinity(mask, &parser->affinity, parser->error);
 	}
-	return strcmp(name, "pci") != 0 || read_device(parser, attribute(attributes, "busid"));
+	return strcmp(name, "pci") != 0 || read_device(parser, attributes);
 }
 
 static void refuse(struct parser *parser)
@@ -163,30 +192,25 @@ static bool parse(struct parser *parser, const char *name, const char *text, int
 				       : XML_ErrorString(XML_GetErrorCode(parser->xml)));
 }
 
-bool gp_nccl_topology_apply(const char *name, const char *text, size_t length,
-			    struct gp_machine *machine, struct gp_nccl_fit *fit,
-			    struct gpupod_error *error)
+bool gp_nccl_topology_parse(const char *name, struct gp_span text, const struct gp_machine *machine,
+			    struct gp_nccl_topology *topology, struct gpupod_error *error)
 {
-	struct parser parser = {.machine = machine, .error = error, .tree = FIRST_TREE};
+	struct parser parser = {.machine = machine,
+				.error = error,
+				.tree = FIRST_TREE,
+				.inside = {{.known = true}}};
 
-	if (length > GP_NCCL_TOPOLOGY_MAX_BYTES)
+	if (text.length > GP_NCCL_TOPOLOGY_MAX_BYTES)
 		return gp_fail(error, "%s: larger than the limit of %d bytes", name,
 			       GP_NCCL_TOPOLOGY_MAX_BYTES);
 	parser.xml = XML_ParserCreate(NULL);
 	if (!parser.xml)
 		return gp_fail_memory(error);
 
-	const bool parsed = parse(&parser, name, text, (int)length);
+	const bool parsed = parse(&parser, name, text.start, (int)text.length);
 
 	XML_ParserFree(parser.xml);
-	if (!parsed)
-		return false;
-	gp_for_each_bit (i, parser.fit.listed)
-		machine->gpus[i].pci.switch_tree = parser.gpu_trees[i];
-	for (unsigned i = 0; i < machine->nic_count && parser.fit.listed; i++) {
-		if (parser.nic_trees[i])
-			machine->nics[i].switch_tree = parser.nic_trees[i];
-	}
-	*fit = parser.fit;
-	return true;
+	if (parsed)
+		*topology = parser.topology;
+	return parsed;
 }

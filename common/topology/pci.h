@@ -7,6 +7,7 @@
 
 #include "common/base/array.h"
 #include "common/base/words.h"
+#include "common/topology/nccl_place.h"
 
 #define GP_VENDOR_NVIDIA 0x10de
 #define GP_VENDOR_AMAZON 0x1d0f
@@ -25,11 +26,12 @@ struct gp_pci_device {
 	uint16_t vendor;
 	uint16_t model;
 	uint16_t class_id;
-	uint16_t link_gbps;   /* 0 if unknown */
-	uint32_t switch_tree; /* equal for devices below one root port; 0 for none */
-	uint32_t host_bridge; /* likewise */
-	gp_mask domains;      /* the machine's domains whose cores are local to it */
-	gp_mask sockets;      /* all the domains of their sockets */
+	uint16_t link_gbps;         /* 0 if unknown */
+	uint32_t switch_tree;       /* equal for devices below one root port; 0 for none */
+	uint32_t host_bridge;       /* likewise */
+	gp_mask domains;            /* the machine's domains whose cores are local to it */
+	gp_mask sockets;            /* all the domains of their sockets */
+	struct gp_nccl_place place; /* as the kernel shows it, whatever file pairs the devices */
 };
 
 /* Nearest first. */

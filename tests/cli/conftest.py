@@ -6,6 +6,7 @@ import pytest
 
 from harness import machines
 from harness.faults import Capture
+from harness.launch import Launcher
 
 
 @pytest.fixture(scope="module")
@@ -31,3 +32,9 @@ def check(gpupod):
         return rows
 
     return run
+
+
+@pytest.fixture(scope="module")
+def launch(prefix, public_dir):
+    (public_dir / "empty.conf").touch()
+    return Launcher(prefix, public_dir / "empty.conf")

@@ -242,11 +242,11 @@ def test_acs_and_the_iommu_are_reported_apart_from_the_module(check, node):
     assert [(row["subject"], row["status"]) for row in faults(rows)] == [(bridge, "fail"), ("iommu", "warn")]
 
 
-def test_a_rail_too_far_from_its_gpu(check, node, tmp_path):
+def test_a_site_that_lists_few_rails_needs_the_relay(check, node, tmp_path):
     (tmp_path / "conf").write_text("[node]\nrails = mlx5_0, mlx5_1\n")
-    rows = check(node, "--config", tmp_path / "conf")
-    assert_only(rows, "gpudirect-rdma", "warn", "not on its PCIe switch", ",".join(node.gpus[2:]))
-    assert faults(check(node, "--config", tmp_path / "conf", env={"NCCL_NET_GDR_LEVEL": "SYS"})) == []
+    assert faults(check(node, "--config", tmp_path / "conf")) == []
+    rows = check(node, "--config", tmp_path / "conf", env={"NCCL_PXN_DISABLE": "1"})
+    assert_only(rows, "gpudirect-rdma", "warn", "for 6 of 8 GPUs", "NCCL_PXN_DISABLE")
 
 
 def test_a_listed_rail_that_is_missing_or_down(check, node, tmp_path):
@@ -288,8 +288,9 @@ def test_adapters_without_a_driver(check, captured):
     "variable, value, status, words",
     [
         ("NCCL_IB_HCA", "mlx5", "ok", "12 active"),
-        ("NCCL_IB_HCA", "mlx5_1", "ok", "3 active"),  # a prefix of mlx5_10 and mlx5_11 too
-        ("NCCL_IB_HCA", "=mlx5_1:1:0", "ok", "1 active"),
+        ("NCCL_IB_HCA", "^mlx5_1", "warn", "leave 1 of the GPUs' 8 rails idle"),
+        ("NCCL_IB_HCA", "^mlx5_4,mlx5_10", "ok", "10 active"),
+        ("NCCL_IB_HCA", "=mlx5_1:1:0", "warn", "leave 7 of"),
         ("NCCL_IB_HCA", "^=mlx5_4,mlx5_5", "ok", "10 active"),
         ("NCCL_IB_HCA", "mlx5,ibp", "ok", "12 active"),
         ("NCCL_IB_HCA", "=mlx5", "fail", "matches no active device"),
@@ -320,7 +321,7 @@ def test_a_users_list_is_matched_as_its_library_does(check, node, variable, valu
 def test_a_list_of_dead_ports_or_mixed_link_layers(check, node):
     node.take_down("mlx5_4")
     assert_only(check(node, env={"NCCL_IB_HCA": "=mlx5_4"}), "rdma-port", "fail", "no active device")
-    assert faults(check(node, env={"NCCL_IB_HCA": "=mlx5_4", "NCCL_IB_DISABLE": "1"})) == []
+    assert_only(check(node, env={"NCCL_IB_HCA": "=mlx5_4", "NCCL_IB_DISABLE": "1"}), "gpudirect-rdma", "warn", "sockets")
     node.write(port("mlx5_5", "link_layer"), "InfiniBand\n")
     assert_only(check(node, env={"NCCL_IB_HCA": "mlx5"}), "rdma-port", "warn", "mixes InfiniBand and RoCE")
 

@@ -75,7 +75,7 @@ def test_efa_without_gpudirect_names_its_own_module(gpupod, node):
 @pytest.mark.parametrize(
     ("name", "harmless", "harmful"),
     [
-        ("NCCL_NET", "AWS Libfabric", "IB"),
+        ("NCCL_NET", "AWS Libfabric", "Socket"),
         ("FI_PROVIDER", "shm,EFA", "tcp"),
         ("FI_EFA_USE_DEVICE_RDMA", "1", "0"),
         ("NCCL_TOPO_FILE", "", "/opt/topo.xml"),

@@ -36,7 +36,8 @@ class Capture:
         self._undo: list[Callable[[], object]] = []
         machines.write_capture(machine, folder)
         fabric = "ready" if machine.nvlinks == 18 else "none"
-        gpu = {"links": machine.nvlinks, "links_up": machine.nvlinks, "fabric": fabric}
+        links = machine.nvlinks or sum(count for pair, count in machine.nvlink_pairs.items() if 0 in pair)
+        gpu = {"links": links, "links_up": links, "fabric": fabric}
         rail = {"verbs_mtu": 4096, "pfc_mask": 0b100011}
         self.write(LIMITS, limits("unlimited"))
         self.write("capture.json", json.dumps({

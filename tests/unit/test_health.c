@@ -8,9 +8,9 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
-#include "common/health/device_list.h"
 #include "common/health/health.h"
 #include "common/health/read/dcb.h"
+#include "common/nccl/device_list.h"
 #include "common/node/open.h"
 #include "tests/unit/support.h"
 

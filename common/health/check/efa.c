@@ -1,8 +1,7 @@
 /* efa: what AWS's NCCL plugin needs of the node and of the job's variables. */
-#include <strings.h>
-
 #include "common/health/check.h"
 #include "common/health/missing_rails.h"
+#include "common/health/nccl_paths.h"
 #include "common/health/read/ports.h"
 
 #define LOAD_DRIVER "install AWS's EFA software, and `modprobe efa`"
@@ -15,18 +14,14 @@ static const struct gp_cause no_driver[] = {GP_QUIET(FAIL, LOAD_DRIVER),
 static const struct gp_cause none_attached[] = {GP_QUIET(FAIL, ATTACH), GP_TOLD(FAIL, ATTACH)};
 static const struct gp_cause harmful_setting = GP_TOLD(WARN, "unset it");
 
+/* Any value of these does harm. */
 static const struct rule {
 	const char *variable;
-	const char *
-		allowed; /* what its value must hold, in any letter case; NULL if nothing will do */
 	const char *harm;
 } rules[] = {
-	{"NCCL_NET", "libfabric,ofi", "NCCL will not use EFA"},
-	{"FI_PROVIDER", "efa,^", "libfabric will not use EFA"},
-	{"FI_EFA_USE_DEVICE_RDMA", "1,on,true,yes", "EFA will copy through host memory"},
-	{"NCCL_TOPO_FILE", NULL, "AWS's plugin will not supply its own topology"},
-	{"RDMAV_FORK_SAFE", NULL, "AWS advises against it, as it can break registration"},
-	{"RDMAV_HUGEPAGES_SAFE", NULL, "AWS advises against it, as it can break registration"},
+	{"NCCL_TOPO_FILE", "AWS's plugin will not supply its own topology"},
+	{"RDMAV_FORK_SAFE", "AWS advises against it, as it can break registration"},
+	{"RDMAV_HUGEPAGES_SAFE", "AWS advises against it, as it can break registration"},
 };
 
 static bool is_efa(const struct gp_pci_device *nic)
@@ -72,17 +67,23 @@ static void judge_devices(const struct gp_scope *scope, const struct gp_facts *f
 			 attached);
 }
 
-static bool allows(const struct rule *rule, const char *value)
+static void judge_variables(const struct gp_scope *scope, const struct gp_facts *facts,
+			    struct gp_findings *findings)
 {
-	struct gp_span part;
+	struct gp_nccl_job job;
 
-	for (const char *rest = rule->allowed; gp_list_next(&rest, &part);) {
-		for (const char *at = value; *at; at++) {
-			if (strncasecmp(at, part.start, part.length) == 0)
-				return true;
-		}
+	gp_nccl_job_judge(scope, facts, &job);
+	for (enum gp_nccl_variable i = 0; i < GP_NCCL_VARIABLE_COUNT; i++) {
+		if (gp_is_efa_variable(scope, i))
+			gp_find_harm(scope, &job, i, findings);
 	}
-	return false;
+	for (size_t i = 0; i < GP_LENGTH(rules); i++) {
+		const char *const value = gp_scope_chosen(scope, rules[i].variable);
+
+		if (value)
+			gp_found(findings, &harmful_setting, rules[i].variable,
+				 "it is '%.64s', and %s", value, rules[i].harm);
+	}
 }
 
 static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
@@ -93,18 +94,12 @@ static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 		return;
 	}
 	judge_devices(scope, facts, findings);
-	for (size_t i = 0; i < GP_LENGTH(rules); i++) {
-		const char *const value = gp_scope_chosen(scope, rules[i].variable);
-
-		if (value && !allows(&rules[i], value))
-			gp_found(findings, &harmful_setting, rules[i].variable,
-				 "it is '%.64s', and %s", value, rules[i].harm);
-	}
+	judge_variables(scope, facts, findings);
 }
 
 const struct gp_check gp_efa_check = {
 	.id = "efa",
 	.concern = GP_MULTI_NODE,
-	.readings = {&gp_port_reading},
+	.readings = {&gp_port_reading, GP_NCCL_READINGS},
 	.judge = judge,
 };

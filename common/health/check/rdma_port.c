@@ -1,6 +1,7 @@
 /* rdma-port: whether the rails are up, and the job's lists of devices select them. */
 #include "common/health/check.h"
 #include "common/health/device_variables.h"
+#include "common/health/nccl_paths.h"
 #include "common/health/read/interfaces.h"
 #include "common/health/read/ports.h"
 
@@ -106,6 +107,6 @@ static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 const struct gp_check gp_rdma_port_check = {
 	.id = "rdma-port",
 	.concern = GP_COMMUNICATION,
-	.readings = {&gp_port_reading, &gp_interfaces_reading},
+	.readings = {&gp_port_reading, &gp_interfaces_reading, GP_NCCL_READINGS},
 	.judge = judge,
 };

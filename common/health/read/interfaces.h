@@ -2,8 +2,8 @@
 #ifndef GPUPOD_HEALTH_INTERFACES_H
 #define GPUPOD_HEALTH_INTERFACES_H
 
-#include "common/health/device_list.h"
 #include "common/health/facts.h"
+#include "common/nccl/device_list.h"
 
 #define GP_MAX_INTERFACES 256
 

@@ -1,6 +1,6 @@
 /* Lists of devices in variables, matched as the library that reads each one does. */
-#ifndef GPUPOD_HEALTH_DEVICE_LIST_H
-#define GPUPOD_HEALTH_DEVICE_LIST_H
+#ifndef GPUPOD_NCCL_DEVICE_LIST_H
+#define GPUPOD_NCCL_DEVICE_LIST_H
 
 #include "common/base/words.h"
 

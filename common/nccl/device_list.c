@@ -1,4 +1,4 @@
-#include "common/health/device_list.h"
+#include "common/nccl/device_list.h"
 
 #include <stdlib.h>
 #include <string.h>
