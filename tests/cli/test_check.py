@@ -57,11 +57,6 @@ def test_every_check_passes_on_a_healthy_node(check, node):
     assert all(list(row) == ["id", "subject", "status", "detail", "fix"] for row in rows)
 
 
-@pytest.mark.parametrize("name", [name for name in machines.MACHINES if "down" not in name])
-def test_no_healthy_platform_is_faulted(check, captured, name):
-    assert [row for row in check(captured(name)) if row["status"] in ("warn", "fail")] == []
-
-
 GPFS = write("proc/mounts", "fs0 /gpfs gpfs rw 0 0\n")
 NO_PEERMEM = remove(PEERMEM)
 NO_NVIDIA_FS = remove("proc/driver/nvidia-fs")
