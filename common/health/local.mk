@@ -1,6 +1,7 @@
 # The checks, in the order of their findings.
 check_sources = \
 	common/health/check/gpu_count.c \
+	common/health/check/gpu_health.c \
 	common/health/check/fabric_manager.c \
 	common/health/check/nvlink.c \
 	common/health/check/nic_count.c \
@@ -28,18 +29,24 @@ node_sources += $(check_sources) \
 	common/health/device_variables.c common/health/device_variables.h \
 	common/health/facts.c common/health/facts.h \
 	common/health/findings.c common/health/findings.h \
+	common/health/gpu_models.c common/health/gpu_models.h \
 	common/health/health.c common/health/health.h \
 	common/health/json.c common/health/json.h \
 	common/health/missing_rails.c common/health/missing_rails.h \
 	common/health/nccl_paths.c common/health/nccl_paths.h \
 	common/health/read/acs.c common/health/read/acs.h \
+	common/health/read/board.c common/health/read/board.h \
 	common/health/read/dcb.c common/health/read/dcb.h \
 	common/health/read/files.c common/health/read/files.h \
 	common/health/read/gids.c common/health/read/gids.h \
 	common/health/read/interfaces.c common/health/read/interfaces.h \
 	common/health/read/nccl_layout.c common/health/read/nccl_layout.h \
 	common/health/read/nvml.c common/health/read/nvml.h \
+	common/health/read/nvml_api.h \
 	common/health/read/nvml_ask.c common/health/read/nvml_ask.h \
+	common/health/read/nvml_cache.c common/health/read/nvml_cache.h \
+	common/health/read/nvml_gpu.c common/health/read/nvml_gpu.h \
+	common/health/read/nvml_recording.c common/health/read/nvml_recording.h \
 	common/health/read/nvswitch.c common/health/read/nvswitch.h \
 	common/health/read/pcie.c common/health/read/pcie.h \
 	common/health/read/pcie_layout.c common/health/read/pcie_layout.h \

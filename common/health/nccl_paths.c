@@ -31,6 +31,7 @@ static gp_mask find_nvlink_peers(const struct gp_scope *scope, const struct gp_f
 {
 	const struct gp_node *const node = scope->node;
 	const struct gp_nvml_facts *const nvml = gp_nvml_facts(facts);
+	const bool is_late = nvml->state != GP_NVML_USUAL;
 	gp_mask linked = 0;
 
 	if (node->profile.nvlinks || gp_has_fabric(scope, facts))
@@ -38,7 +39,7 @@ static gp_mask find_nvlink_peers(const struct gp_scope *scope, const struct gp_f
 	if (node->machine.gpus[gpu].island != gp_bit(gpu))
 		return node->machine.gpus[gpu].island;
 	for (unsigned i = 0; i < node->machine.gpu_count; i++) {
-		if (nvml->gpus[i].links_up > 0 || nvml->hung)
+		if (nvml->gpus[i].links_up > 0 || (is_late && !nvml->gpus[i].links_known))
 			linked |= gp_bit(i);
 	}
 	return linked & gp_bit(gpu) ? linked : 0;

@@ -30,6 +30,7 @@ struct progress {
 	_Atomic uint64_t stage; /* its id */
 	_Atomic uint64_t name;  /* a hash */
 	atomic_uint limit_ms;
+	atomic_uint starts; /* how often the time has started anew */
 	bool finished;
 	bool succeeded;
 	size_t text_length;
@@ -68,6 +69,12 @@ static void end_stage(const struct gp_child *child)
 		gp_stalls_forget(&child->host->root, child->progress->stage);
 }
 
+void gp_child_renew(struct gp_child *child, unsigned limit_ms)
+{
+	child->progress->starts++;
+	child->progress->limit_ms = limit_ms;
+}
+
 bool gp_child_stage(struct gp_child *child, struct gp_stage stage, struct gpupod_error *error)
 {
 	const uint64_t name = gp_hash_string(child->work->first.key, stage.name);
@@ -82,7 +89,7 @@ bool gp_child_stage(struct gp_child *child, struct gp_stage stage, struct gpupod
 			       limit_ms / 1000.0);
 	if (child->progress->stage)
 		end_stage(child);
-	child->progress->limit_ms = name == child->stalled_name ? TICK_MS : limit_ms;
+	gp_child_renew(child, name == child->stalled_name ? TICK_MS : limit_ms);
 	child->progress->name = name;
 	child->progress->stage = id;
 	return true;
@@ -154,10 +161,11 @@ static bool receive(const struct gp_child *child, int fd, struct answer *answer)
 static bool ends_in_time(const struct gp_child *child, int fd, struct answer *answer)
 {
 	const struct progress *const progress = child->progress;
-	uint64_t stage = progress->stage;
+	unsigned starts = progress->starts;
 	uint64_t waited_ms = 0;
 
-	while (waited_ms < progress->limit_ms) {
+	/* A new limit must not be held against the time that was spent under the old one. */
+	while (waited_ms < progress->limit_ms || starts != progress->starts) {
 		const int tick_ms = (int)MIN(TICK_MS, progress->limit_ms);
 		const uint64_t start_ms = gp_now_ms();
 
@@ -165,9 +173,9 @@ static bool ends_in_time(const struct gp_child *child, int fd, struct answer *an
 		    !receive(child, fd, answer))
 			return true;
 
-		const uint64_t now_in = progress->stage;
-		waited_ms = now_in == stage ? waited_ms + MIN(gp_now_ms() - start_ms, TICK_MS) : 0;
-		stage = now_in;
+		const unsigned now = progress->starts;
+		waited_ms = now == starts ? waited_ms + MIN(gp_now_ms() - start_ms, TICK_MS) : 0;
+		starts = now;
 	}
 	return false;
 }

@@ -62,6 +62,9 @@ void gp_child_kill(pid_t pid, int fd);
 /* In the child: starts the next stage. If it must be skipped, this returns false and says why. */
 bool gp_child_stage(struct gp_child *child, struct gp_stage stage, struct gpupod_error *error);
 
+/* In the child: after progress, gives the stage in hand this long from now. */
+void gp_child_renew(struct gp_child *child, unsigned limit_ms);
+
 /* In the child: the part of its answer that has no fixed size. */
 struct gp_text *gp_child_text(struct gp_child *child);
 

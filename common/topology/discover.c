@@ -135,12 +135,12 @@ static bool discover(const struct gp_host *host, const struct source *source, st
 	return gp_child_run(host, &work, layout, source->xml, error) == GP_CHILD_DONE;
 }
 
-/* NVML adds only the NVLink islands, so a sick driver must not cost the whole layout. */
+/* NVML adds only the NVLink islands, so a sick or slow driver must not cost the whole layout. */
 static bool discover_live(const struct gp_host *host, struct gp_text *xml, struct layout *layout,
-			  struct gpupod_error *error)
+			  bool *with_nvml, struct gpupod_error *error)
 {
-	return discover(host, &(struct source){.with_nvml = true, .xml = xml}, layout, error) ||
-	       discover(host, &(struct source){.xml = xml}, layout, error);
+	*with_nvml = discover(host, &(struct source){.with_nvml = true, .xml = xml}, layout, error);
+	return *with_nvml || discover(host, &(struct source){.xml = xml}, layout, error);
 }
 
 /* Copies the parts of `layout` that are asked for, if it was `found`, and frees it. */
@@ -185,12 +185,14 @@ bool gp_discover_live(const struct gp_host *host, struct gp_machine *machine,
 		return true;
 
 	struct layout *const layout = malloc(sizeof(*layout));
+	bool with_nvml;
+
 	if (!layout)
 		return gp_fail_memory(error);
-	if (!take(layout, discover_live(host, NULL, layout, error), machine, NULL))
+	if (!take(layout, discover_live(host, NULL, layout, &with_nvml, error), machine, NULL))
 		return false;
 	/* Within a job's device cgroup, NVML shows only the links of that job's GPUs. */
-	if (!gp_cgroup_is_a_jobs(&host->root))
+	if (!with_nvml || !gp_cgroup_is_a_jobs(&host->root))
 		gp_cache_store(&host->root, &entry, machine);
 	return true;
 }
@@ -259,5 +261,5 @@ bool gp_discover_export(const struct gp_host *host, const char *folder, const ch
 	const struct source source = {.folder = folder, .xml_path = xml_path, .xml = xml};
 
 	return folder || xml_path ? discover(host, &source, NULL, error)
-				  : discover_live(host, xml, NULL, error);
+				  : discover_live(host, xml, NULL, &(bool){false}, error);
 }

@@ -10,7 +10,7 @@ from harness.faults import LIMITS, PEERMEM, PID_FILE, Capture, limits, pci, port
 from harness.findings import assert_only, faults, statuses
 
 IDS = {
-    *("gpu-count", "nic-count", "rdma-port", "rdma-rate", "gpudirect-rdma", "gpudirect-storage", "fabric-manager"),
+    *("gpu-count", "gpu-health", "nic-count", "rdma-port", "rdma-rate", "gpudirect-rdma", "gpudirect-storage", "fabric-manager"),
     *("nvlink", "roce-gid", "roce-mtu", "roce-pfc", "pcie-link", "pcie-acs", "memlock"),
 }
 GPU, RAIL, RAIL_PCI = "0000:47:00.0", "mlx5_2", "0000:4b:00.0"

@@ -231,6 +231,13 @@ def test_a_job_of_one_node_hears_only_that_nccl_cannot_start(node, launch):
     assert_only(launch(node("hgx-a100-no-nic").folder, settings("NET=IB"), nodes=1), "gpudirect-rdma", "fail", "fail to start")
 
 
+@pytest.mark.parametrize("variable", ["P2P_DISABLE=1", "P2P_LEVEL=LOC", "P2P_LEVEL=0"])
+def test_turning_nvlink_off_matters_only_to_gpus_that_have_it(node, launch, variable):
+    env = settings(variable)
+    assert_only(launch(node("dgx-h100").folder, env, nodes=1), "nvlink", "warn", "not over NVLink", *env)
+    assert launch(node("dgx-h100").folder, env, gpus=[3]) == launch(node("every-second-pcie").folder, env, nodes=1) == []
+
+
 def test_ports_of_another_link_layer_matter_to_a_launch_only_if_nccl_uses_them(node, check, launch):
     capture = node("dgx-h100")
     assert_only(check(capture, env={"NCCL_IB_HCA": "mlx5"}), "rdma-port", "warn", "mixes InfiniBand and RoCE")

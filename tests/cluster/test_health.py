@@ -138,6 +138,17 @@ def test_nvlink_matters_to_several_gpus_and_fabric_manager_to_any(cluster, pod2)
         assert "fabric-manager" in line
 
 
+def test_a_gpus_health_matters_to_any_step_that_holds_it(cluster, pod2):
+    pod2.record("nvml", "gpus", pod2.gpus[0], remap_pending=1, recovery_action=5, fabric="ready", fabric_mask=0x9A)
+    pod2.record("nvml", "gpus", pod2.gpus[7], uncorrectable_ecc=2)
+    assert said(cluster, ONE_GPU) == []
+    ecc, route = said(cluster, ONE_NODE)
+    assert f"gpu-health: {pod2.gpus[7]}: 2 uncorrectable ECC errors" in ecc and "unhealthy route" in route
+    assert "IMEX" in said(cluster, TWO_NODES)[0]
+    pod2.record("nvml", "gpus", pod2.gpus[0], recovery_action=1)
+    assert cluster.batch("-w pod2 --gres=gpu:1", f"{SRUN} true").count("asks for a reset") == 1
+
+
 def test_a_step_without_gpus_is_not_checked(cluster, pod2):
     pod2.stop_fabric_manager()
     assert said(cluster, f"{SRUN} -w pod[1-2] --gpupod-check=fail") == []
@@ -332,6 +343,14 @@ class TestLiveNode:
             assert "NVML did not answer within 5 s" in line
         assert node.nvml_starts() == 1
         wait_for(lambda: cluster.node_states() == {"pod1": "idle"}, "the node to be idle and undrained")
+
+    def test_a_faulty_gpu_stops_only_the_steps_that_hold_it(self, cluster, node):
+        """slurmstepd asks about all, and keeps the answers."""
+        node.install_nvml("NOT_FOUND", gpu=7)
+        assert said(cluster, self.STEP.replace("gpu:8 -n8", "gpu:2 -n2")) == []
+        result = cluster.run(f"{self.STEP} echo started")
+        assert result.returncode != 0 and f"gpu-count: {node.capture.gpus[7]}: " in result.stderr
+        assert node.nvml_starts() == 1
 
     def test_a_job_cannot_choose_the_library(self, cluster, node, public_dir):
         node.install_nvml("LOST")

@@ -38,6 +38,7 @@ class Capture:
         fabric = "ready" if machine.nvlinks == 18 else "none"
         links = machine.nvlinks or sum(count for pair, count in machine.nvlink_pairs.items() if 0 in pair)
         gpu = {"links": links, "links_up": links, "fabric": fabric}
+        gpu |= dict.fromkeys(("recovery_action", "remap_failed", "remap_pending", "uncorrectable_ecc", "slowdown"), 0)
         rail = {"verbs_mtu": 4096, "pfc_mask": 0b100011}
         self.write(LIMITS, limits("unlimited"))
         self.write("capture.json", json.dumps({

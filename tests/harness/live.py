@@ -33,9 +33,14 @@ class LiveNode:
         ]
         self._log = self.libraries / "starts"
 
-    def install_nvml(self, fault: str = "NONE", gpu: int = 0, keep_cache: bool = False) -> None:
-        """`fault` is a name from nvml.c. What gpupod has kept of earlier answers is dropped, unless asked."""
-        macros = [f"-DFAULT={fault}", f'-DFAULTY="{self.capture.gpus[gpu]}"', f'-DLOG="{self._log}"']
+    def install_nvml(self, fault: str = "NONE", gpu: int | None = 0, keep_cache: bool = False, **answers: object) -> None:
+        """`fault` and `answers` are names from nvml.c, for one GPU or, with None, for all.
+
+        What gpupod has kept of earlier answers is dropped, unless asked.
+        """
+        address = "" if gpu is None else self.capture.gpus[gpu]
+        macros = [f"-DFAULT={fault}", f'-DFAULTY="{address}"', f'-DLOG="{self._log}"']
+        macros += [f"-D{name}={value}" for name, value in answers.items()]
         library = self.libraries / "libnvidia-ml.so.1"
         subprocess.run(["cc", "-shared", "-fPIC", *macros, "-o", library, Path(__file__).with_name("nvml.c")], check=True)
         self._log.write_text("")

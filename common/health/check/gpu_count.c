@@ -1,9 +1,12 @@
-/* gpu-count: whether the driver has every GPU. */
+/* gpu-count: whether the node has every GPU, and the driver can use each. */
 #include <errno.h>
 #include <unistd.h>
 
 #include "common/health/check.h"
+#include "common/health/read/board.h"
 #include "common/health/read/nvml.h"
+
+#define PERSIST "turn persistence mode on, with nvidia-persistenced or `nvidia-smi -pm 1`"
 
 /* CUDA loads the driver when a program first needs it, so a launch may yet succeed. */
 static const struct gp_cause no_driver =
@@ -15,6 +18,31 @@ static const struct gp_cause excluded_gpu =
 	GP_QUIET(FAIL, "replace the GPU, or take it out of NVreg_ExcludedGpus");
 static const struct gp_cause hung_driver =
 	GP_TOLD(UNKNOWN, "see whether nvidia-smi hangs too, and if so reboot the node");
+static const struct gp_cause hung_nvml =
+	GP_TOLD(UNKNOWN, "if nvidia-smi hangs too, reboot the node; if it is only slow, " PERSIST);
+static const struct gp_cause late_nvml =
+	GP_TOLD(UNKNOWN, PERSIST
+		", without which NVML takes seconds for each GPU; `gpupod check` waits longer");
+static const struct gp_cause slow_nvml = GP_TOLD(WARN, PERSIST);
+static const struct gp_cause mismatch =
+	GP_TOLD(FAIL, "reload NVIDIA's kernel modules or reboot, to finish the driver's upgrade");
+static const struct gp_cause needs_reset =
+	GP_TOLD(FAIL, "reset the GPU with `nvidia-smi --gpu-reset`, or reboot the node");
+static const struct gp_cause no_power = GP_TOLD(FAIL, "check the GPU's power cables");
+static const struct gp_cause not_started =
+	GP_TOLD(FAIL, "look for RmInitAdapter and Xid errors in dmesg, then power-cycle the node");
+
+static const struct {
+	const struct gp_cause *cause;
+	const char *detail;
+} faults[] = {
+	[GP_GPU_LOST] = {&missing_gpu, "the GPU has fallen off the bus"},
+	[GP_GPU_NOT_FOUND] = {&not_started, "the driver lists this GPU, but NVML does not find it"},
+	[GP_GPU_NEEDS_RESET] = {&needs_reset, "NVML cannot use this GPU until it is reset"},
+	[GP_GPU_LACKS_POWER] = {&no_power, "NVML cannot open this GPU, which lacks power"},
+	[GP_GPU_DRIVER_ERROR] = {&not_started,
+				 "NVML cannot open this GPU: the driver has an error"},
+};
 
 struct listing {
 	enum gp_answer loaded;
@@ -72,10 +100,11 @@ static bool find_bad_gpus(const struct gp_scope *scope, const struct gp_facts *f
 
 	gp_for_each_bit (i, scope->gpus) {
 		const struct gp_subject gpu = gp_gpu_subject(scope, i);
+		const enum gp_gpu_fault fault = gp_nvml_facts(facts)->gpus[i].fault;
 
-		if (gp_nvml_facts(facts)->gpus[i].lost)
-			gp_found(findings, &missing_gpu, gpu.text,
-				 "the GPU has fallen off the bus");
+		if (fault != GP_GPU_NO_FAULT)
+			gp_found(findings, faults[fault].cause, gpu.text, "%s",
+				 faults[fault].detail);
 		else if (listing->loaded == GP_YES && !(listing->listed & gp_bit(i)))
 			gp_found(findings, &missing_gpu, gpu.text,
 				 "the driver does not list this GPU: it has %u of %u",
@@ -95,6 +124,43 @@ static bool find_bad_gpus(const struct gp_scope *scope, const struct gp_facts *f
 	return found;
 }
 
+/* Returns false if no GPU can be used. */
+static bool judge_nvml(const struct gp_scope *scope, const struct gp_nvml_facts *nvml,
+		       struct gp_findings *findings)
+{
+	switch (nvml->state) {
+	case GP_NVML_USUAL:
+	case GP_NVML_RESTING:
+		break;
+	case GP_NVML_SLOW:
+		/* Only the step that was delayed is told. */
+		if ((nvml->waited || !scope->at_launch) && gp_nvml_has_persistence(nvml, GP_NO))
+			gp_found(findings, &slow_nvml, "NVML",
+				 "persistence mode is off, so NVML and CUDA take seconds to start");
+		else if (!scope->at_launch && !gp_nvml_has_persistence(nvml, GP_YES))
+			gp_found(findings, &slow_nvml, "NVML",
+				 "NVML takes seconds to answer, as it does without persistence "
+				 "mode");
+		break;
+	case GP_NVML_LATE:
+	case GP_NVML_HUNG:
+		if (nvml->unreached & scope->gpus)
+			gp_found(findings, nvml->state == GP_NVML_HUNG ? &hung_nvml : &late_nvml,
+				 "NVML", "%s, so the GPUs were not checked", nvml->problem);
+		break;
+	case GP_NVML_MISMATCHED:
+		gp_found(
+			findings, &mismatch, "NVML",
+			"a version mismatch between NVIDIA's libraries and the loaded driver keeps "
+			"NVML and NCCL from starting");
+		return false;
+	case GP_NVML_BROKEN:
+		gp_found(findings, &not_started, "NVML", "%s", nvml->problem);
+		return false;
+	}
+	return true;
+}
+
 static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 		  struct gp_findings *findings)
 {
@@ -104,15 +170,17 @@ static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 	const unsigned count = on_bus ? on_bus : listing->gpu_count;
 	/* A step that was given the GPUs it asked for does not miss the others. */
 	const bool wants_all = scope->gpus == gp_mask_below(on_bus);
+	const struct gp_board *const board = gp_facts_get(facts, &gp_board_reading);
+	const struct gp_nvml_facts *const nvml = gp_nvml_facts(facts);
 
-	if (gp_nvml_facts(facts)->hung)
-		gp_found(findings, &hung_driver, "NVML", "%s, so the GPUs were not checked",
-			 gp_nvml_facts(facts)->problem);
-	if (find_bad_gpus(scope, facts, findings))
+	if (!judge_nvml(scope, nvml, findings) || find_bad_gpus(scope, facts, findings))
 		return;
 	if (count < profile->gpu_count && wants_all)
 		gp_found(findings, &missing_gpu, GP_WHOLE_NODE, "%u GPUs, where a %s has %u", count,
 			 profile->name, profile->gpu_count);
+	else if (board->found < board->due && wants_all)
+		gp_found(findings, &missing_gpu, GP_WHOLE_NODE, "%u GPUs, where their board has %u",
+			 board->found, board->due);
 	else if (count == 0 && (scope->node->machine.core_count || listing->loaded == GP_NO))
 		gp_found(findings, &gp_not_applicable, GP_WHOLE_NODE, "no GPUs");
 	else if (listing->loaded == GP_NO)
@@ -122,12 +190,13 @@ static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 		gp_found(findings, &gp_unreadable, GP_WHOLE_NODE,
 			 "the driver's list of GPUs cannot be read");
 	else
-		gp_found(findings, &gp_fine, GP_WHOLE_NODE, "%u GPUs", count);
+		gp_found(findings, &gp_fine, GP_WHOLE_NODE, "%u GPUs%s", count,
+			 gp_nvml_has_persistence(nvml, GP_NO) ? ", with persistence mode off" : "");
 }
 
 const struct gp_check gp_gpu_count_check = {
 	.id = "gpu-count",
 	.concern = GP_CUDA,
-	.readings = {&listing_reading, &gp_nvml_reading},
+	.readings = {&listing_reading, &gp_board_reading, &gp_nvml_reading},
 	.judge = judge,
 };

@@ -1,35 +1,24 @@
 /* nvlink: whether each GPU's links are up. */
 #include "common/health/check.h"
+#include "common/health/gpu_models.h"
 #include "common/health/read/nvml.h"
 #include "common/health/read/nvswitch.h"
+#include "common/nccl/harm.h"
 
 static const struct gp_cause links_down =
 	GP_TOLD(FAIL, "see `nvidia-smi nvlink --status`, then reset the GPUs or reboot the node");
 static const struct gp_cause fewer_links =
 	GP_TOLD(WARN, "see `nvidia-smi nvlink --status`, and reseat any NVLink bridge");
-
-/* The links of each GPU on an NVSwitch board, by PCI device id. */
-static const struct model {
-	uint16_t id;
-	uint8_t links;
-} models[] = {
-	{0x20b0, 12}, /* A100, 40 GB */
-	{0x20b2, 12}, /* A100, 80 GB */
-	{0x2330, 18}, /* H100 */
-	{0x2335, 18}, /* H200 */
-	{0x2901, 18}, /* B200 */
-};
+static const struct gp_cause turned_off = GP_TOLD(WARN, "unset it, unless that is what you want");
 
 /* How many links the platform is known to give each GPU, or 0. */
 static unsigned links_due(const struct gp_scope *scope, const struct gp_facts *facts, unsigned gpu)
 {
+	const struct gp_gpu_model *const model = gp_gpu_model(&scope->node->machine.gpus[gpu]);
+
 	if (scope->node->profile.nvlinks || !gp_has_fabric(scope, facts))
 		return scope->node->profile.nvlinks;
-	for (size_t i = 0; i < GP_LENGTH(models); i++) {
-		if (models[i].id == scope->node->machine.gpus[gpu].pci.model)
-			return models[i].links;
-	}
-	return 0;
+	return model ? model->links : 0;
 }
 
 /* The most links that a GPU of the same model has up. */
@@ -53,12 +42,17 @@ static void judge_links(const struct gp_scope *scope, const struct gp_facts *fac
 	const struct gp_subject name = gp_gpu_subject(scope, index);
 	const unsigned due = links_due(scope, facts, index);
 	const unsigned peers = links_of_peers(&scope->node->machine, gp_nvml_facts(facts), index);
+	/* Links stay down without Fabric Manager, which is then the one cause to tell of. */
+	const bool is_untrained = gp_lacks_fabric_manager(facts) || gp_gpu_awaits_fabric(gpu);
 
 	if (!gpu->links_known)
 		gp_found(findings, &gp_unreadable, name.text, "%s",
 			 gp_nvml_silence(gp_nvml_facts(facts)));
 	else if (gpu->mig)
 		gp_found(findings, &gp_not_applicable, name.text, "MIG mode turns NVLink off");
+	else if (is_untrained && (gpu->links_up == 0 || scope->at_launch))
+		gp_found(findings, &gp_not_applicable, name.text,
+			 "its NVLinks wait for Fabric Manager");
 	else if (gpu->links_up < due)
 		gp_found(findings, &links_down, name.text, "%u of %u NVLinks are up", gpu->links_up,
 			 due);
@@ -73,16 +67,44 @@ static void judge_links(const struct gp_scope *scope, const struct gp_facts *fac
 		gp_found(findings, &gp_fine, name.text, "NV%u", gpu->links_up);
 }
 
+static bool has_linked_gpus(const struct gp_scope *scope, const struct gp_facts *facts)
+{
+	unsigned linked = 0;
+
+	gp_for_each_bit (i, scope->gpus) {
+		const struct gp_nvml_gpu *const gpu = &gp_nvml_facts(facts)->gpus[i];
+
+		linked += gpu->links_known ? gpu->links_up > 0 : gp_has_fabric(scope, facts);
+	}
+	return linked > 1;
+}
+
+static void judge_variables(const struct gp_scope *scope, const struct gp_facts *facts,
+			    struct gp_findings *findings)
+{
+	struct gp_nccl_settings settings;
+	struct gp_text setting = {0};
+
+	gp_nccl_settings_read(scope->node, &scope->config->env, scope->user, &settings);
+
+	const enum gp_nccl_variable obstacle = gp_nccl_nvlink_obstacle(&settings);
+	if (obstacle == GP_NCCL_VARIABLE_COUNT || !has_linked_gpus(scope, facts))
+		return;
+	gp_nccl_setting_describe(&settings, obstacle, &setting);
+	gp_found(findings, &turned_off, gp_nccl_variable_name(obstacle),
+		 "it %s, so NCCL will copy between GPUs through host memory, and not over NVLink",
+		 gp_text_string(&setting));
+	gp_text_free(&setting);
+}
+
 static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 		  struct gp_findings *findings)
 {
-	/* The links stay down without Fabric Manager, which is the one cause to tell of. */
-	if (scope->at_launch && gp_lacks_fabric_manager(facts))
-		return;
 	if (!scope->gpus)
 		gp_found(findings, &gp_not_applicable, GP_WHOLE_NODE, "no GPUs");
 	gp_for_each_bit (i, scope->gpus)
 		judge_links(scope, facts, i, findings);
+	judge_variables(scope, facts, findings);
 }
 
 const struct gp_check gp_nvlink_check = {

@@ -15,7 +15,11 @@ static inline const struct gp_nvml_facts *gp_nvml_facts(const struct gp_facts *f
 /* Why there is no answer about some GPU. */
 const char *gp_nvml_silence(const struct gp_nvml_facts *nvml);
 
-/* Whether NVSwitches join the scope's GPUs. It needs gp_nvswitch_reading too. */
+/* Whether NVSwitches join the scope's GPUs. This and what follows need gp_nvswitch_reading too. */
 bool gp_has_fabric(const struct gp_scope *scope, const struct gp_facts *facts);
+
+/* The state of the Fabric Manager, where the node must run one. */
+enum gp_fabric_manager gp_fabric_manager_of(const struct gp_facts *facts);
+bool gp_lacks_fabric_manager(const struct gp_facts *facts);
 
 #endif

@@ -1,196 +1,204 @@
 #include "common/health/read/nvml_ask.h"
 
-#include "common/os/cache.h"
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
 #include "common/os/cgroup.h"
 #include "common/os/library.h"
 
-/* NVML's few declarations are repeated here, so that building needs no CUDA. */
+/* A delay that is worth avoiding, if persistence mode would end it. */
+#define NOTICEABLE_MS 1000
 
-#define MAX_AGE_S 60
-#define MAX_LINKS 64
+/* The end of the process does the same work, so there is no need to wait longer. */
+#define SHUTDOWN_LIMIT_MS 1000
 
-enum result {
-	SUCCESS = 0,
-	INVALID_ARGUMENT = 2,
-	NOT_SUPPORTED = 3,
-	NO_PERMISSION = 4,
-	NOT_FOUND = 6,
-	GPU_IS_LOST = 15,
-};
-
-enum registration {
-	NO_FABRIC,
-	NOT_STARTED,
-	IN_PROGRESS,
-	COMPLETED,
-};
-
-/* nvmlGpuFabricInfo_t */
-struct fabric_info {
-	unsigned char cluster[16];
-	int status;
-	unsigned clique;
-	unsigned char state;
-};
-
-/* nvmlGpuFabricInfo_v2_t */
-struct fabric_info_v2 {
-	unsigned version;
-	struct fabric_info info;
-	unsigned health;
-};
-
-struct device;
-
-struct nvml {
-	int (*init)(void);
-	int (*shutdown)(void);
-	const char *(*error_string)(int result);
-	int (*find)(const char *pci_address, struct device **device);
-	int (*link_state)(struct device *device, unsigned link, int *active);
-	int (*mig_mode)(struct device *device, unsigned *current, unsigned *pending);
-	int (*fabric)(struct device *device, struct fabric_info *info);
-	int (*fabric_v2)(struct device *device, struct fabric_info_v2 *info);
-};
-
-static enum gp_fabric_state ask_fabric(const struct nvml *nvml, struct device *device)
-{
-	struct fabric_info_v2 answer = {.version = (unsigned)sizeof(answer) | 2U << 24};
-	int result = NOT_SUPPORTED;
-
-	if (nvml->fabric_v2)
-		result = nvml->fabric_v2(device, &answer);
-	else if (nvml->fabric)
-		result = nvml->fabric(device, &answer.info);
-	if (result != SUCCESS)
-		return result == NOT_SUPPORTED ? GP_FABRIC_NONE : GP_FABRIC_UNKNOWN;
-
-	switch (answer.info.state) {
-	case NO_FABRIC:
-		return GP_FABRIC_NONE;
-	case NOT_STARTED:
-		return GP_FABRIC_NOT_STARTED;
-	case IN_PROGRESS:
-		return GP_FABRIC_IN_PROGRESS;
-	case COMPLETED:
-		return answer.info.status == SUCCESS ? GP_FABRIC_READY : GP_FABRIC_FAILED;
-	default:
-		return GP_FABRIC_UNKNOWN;
-	}
-}
-
-/* Returns the error that ended it, or SUCCESS. */
-static int ask_links(const struct nvml *nvml, struct device *device, struct gp_nvml_gpu *gpu)
-{
-	for (unsigned link = 0; link < MAX_LINKS; link++) {
-		int active = 0;
-		const int result = nvml->link_state(device, link, &active);
-
-		if (result == SUCCESS) {
-			gpu->links++;
-			gpu->links_up = (uint8_t)(gpu->links_up + (active != 0));
-		} else if (result != INVALID_ARGUMENT && result != NOT_SUPPORTED) {
-			gpu->lost = result == GPU_IS_LOST;
-			return result;
-		}
-	}
-	gpu->links_known = true;
-	return SUCCESS;
-}
-
-/* What a device cgroup makes of a GPU that another job holds. */
-static bool is_refusal(int result)
-{
-	return result == NO_PERMISSION || result == NOT_FOUND;
-}
-
-/* Returns false if NVML refused. */
-static bool ask_gpu(const struct nvml *nvml, gp_pci_address address, struct gp_nvml_gpu *gpu)
-{
-	struct device *device;
-	const int result = nvml->find(gp_pci_name(address).text, &device);
-	unsigned current;
-	unsigned pending;
-
-	if (result != SUCCESS) {
-		gpu->lost = result == GPU_IS_LOST;
-		return !is_refusal(result);
-	}
-	gpu->mig = nvml->mig_mode && nvml->mig_mode(device, &current, &pending) == SUCCESS &&
-		   current != 0;
-	gpu->fabric = ask_fabric(nvml, device);
-	return !is_refusal(ask_links(nvml, device, gpu));
-}
-
+/* Shared with the child, so that what it has learnt outlasts a hang or a crash. */
 struct answer {
 	struct gp_nvml_facts facts;
 	bool refused; /* in part or whole, so another job may get another answer */
+	bool finished;
+	unsigned limit_ms; /* of the question in hand */
 };
 
-static bool ask(struct gp_child *child, const void *input, void *output, struct gpupod_error *error)
+struct request {
+	const struct gp_node *node;
+	unsigned patience_ms;
+	uint64_t start_ms;
+	struct answer *answer;
+};
+
+bool gp_nvml_has_persistence(const struct gp_nvml_facts *facts, enum gp_answer mode)
 {
-	const struct gp_node *const node = input;
-	struct answer *const answer = output;
-	struct nvml nvml;
+	for (unsigned i = 0; i < GP_MAX_GPUS; i++) {
+		if (facts->gpus[i].persistent == mode)
+			return true;
+	}
+	return false;
+}
+
+/* NVML's errors do not tell a faulty GPU from one that a cgroup or a container withholds. */
+static gp_mask openable_gpus(const struct gp_node *node)
+{
+	const struct gp_driver *const driver = &node->driver;
+	gp_mask openable = 0;
+
+	gp_for_each_bit (i, driver->described & ~driver->excluded) {
+		if (gp_root_access(&node->root, R_OK | W_OK, "dev/nvidia%u", driver->minors[i]))
+			openable |= gp_bit(i);
+	}
+	return openable;
+}
+
+static bool is_refusal(gp_nvml_result result)
+{
+	return result == GP_NVML_ERROR_NO_PERMISSION || result == GP_NVML_ERROR_OPERATING_SYSTEM;
+}
+
+static void explain_start(const struct gp_nvml_library *nvml, gp_nvml_result result,
+			  const struct gp_node *node, struct answer *answer)
+{
+	struct gp_nvml_facts *const facts = &answer->facts;
+	const char *const words = nvml->error_string ? nvml->error_string(result) : NULL;
+	char number[24];
+
+	snprintf(number, sizeof(number), "error %u", (unsigned)result);
+	gp_format_line(facts->problem, sizeof(facts->problem), "NVML did not start: %s",
+		       words ? words : number);
+	if (result == GP_NVML_ERROR_LIB_RM_VERSION_MISMATCH)
+		facts->state = GP_NVML_MISMATCHED;
+	else if (gp_nvml_fault_of(result) == GP_GPU_NO_FAULT)
+		answer->refused = is_refusal(result);
+	else if (openable_gpus(node) && gp_root_access(&node->root, R_OK | W_OK, "dev/nvidiactl"))
+		facts->state = GP_NVML_BROKEN;
+	else
+		answer->refused = true;
+}
+
+static void ask_gpu(const struct gp_nvml_library *nvml, const struct gp_node *node, unsigned index,
+		    struct answer *answer)
+{
+	const struct gp_pci_name name = gp_pci_name(node->machine.gpus[index].pci.address);
+	struct gp_nvml_gpu gpu = {0};
+	gp_nvml_handle device;
+	const gp_nvml_result result = nvml->find(name.text, &device);
+	bool refused = is_refusal(result);
+
+	if (result == GP_NVML_SUCCESS)
+		refused = !gp_nvml_ask_gpu(nvml, device, &gpu);
+	else if (result == GP_NVML_ERROR_GPU_IS_LOST || openable_gpus(node) & gp_bit(index))
+		gpu.fault = gp_nvml_fault_of(result);
+	else
+		refused = true;
+	/* A GPU that the driver does not drive is refused to every job alike. */
+	if (!node->driver.described || gp_driver_gpus(&node->driver) & gp_bit(index))
+		answer->refused |= refused;
+	answer->facts.gpus[index] = gpu;
+	answer->facts.unreached &= ~gp_bit(index);
+}
+
+static void ask_gpus(struct gp_child *child, const struct gp_nvml_library *nvml,
+		     const struct request *request)
+{
+	struct answer *const answer = request->answer;
+
+	for (unsigned i = 0; i < request->node->machine.gpu_count; i++) {
+		const uint64_t spent_ms = gp_now_ms() - request->start_ms;
+
+		if (spent_ms >= request->patience_ms)
+			return;
+
+		/* NVML may start a GPU only now, unless persistence mode has kept it running. */
+		const unsigned left_ms = request->patience_ms - (unsigned)spent_ms;
+		answer->limit_ms = left_ms < GP_NVML_LIMIT_MS ||
+						   gp_nvml_has_persistence(&answer->facts, GP_YES)
+					   ? GP_NVML_LIMIT_MS
+					   : left_ms;
+		gp_child_renew(child, answer->limit_ms);
+		ask_gpu(nvml, request->node, i, answer);
+	}
+}
+
+static bool ask(struct gp_child *child, const void *input, void *unused, struct gpupod_error *error)
+{
+	const struct request *const request = input;
+	struct gp_nvml_library nvml;
 	const struct gp_symbol symbols[] = {
-		{"nvmlInit_v2", &nvml.init, false},
-		{"nvmlShutdown", &nvml.shutdown, false},
-		{"nvmlErrorString", &nvml.error_string, false},
-		{"nvmlDeviceGetHandleByPciBusId_v2", &nvml.find, false},
-		{"nvmlDeviceGetNvLinkState", &nvml.link_state, false},
-		{"nvmlDeviceGetMigMode", &nvml.mig_mode, true},
-		{"nvmlDeviceGetGpuFabricInfo", &nvml.fabric, true},
-		{"nvmlDeviceGetGpuFabricInfoV", &nvml.fabric_v2, true},
-		{0},
+#define SYMBOL(member, symbol, is_optional, ...) {#symbol, &nvml.member, is_optional},
+		GP_NVML_FUNCTIONS(SYMBOL){0},
 	};
 
-	(void)child;
+	(void)unused;
 	if (!gp_library_load("libnvidia-ml.so.1", symbols, error))
 		return false;
 
-	const int result = nvml.init();
-	if (result != SUCCESS) {
-		answer->refused = is_refusal(result);
-		gp_format_line(answer->facts.problem, sizeof(answer->facts.problem),
-			       "NVML did not start: %s", nvml.error_string(result));
-		return true;
-	}
-
-	/* A GPU that the driver does not drive is refused to every job alike. */
-	const struct gp_driver *const driver = &node->driver;
-	const gp_mask driven = driver->described ? gp_driver_gpus(driver) : ~(gp_mask)0;
-	for (unsigned i = 0; i < node->machine.gpu_count; i++) {
-		if (!ask_gpu(&nvml, node->machine.gpus[i].pci.address, &answer->facts.gpus[i]))
-			answer->refused |= (driven & gp_bit(i)) != 0;
-	}
-	nvml.shutdown();
+	const gp_nvml_result result = nvml.init();
+	if (result == GP_NVML_SUCCESS)
+		ask_gpus(child, &nvml, request);
+	else
+		explain_start(&nvml, result, request->node, request->answer);
+	request->answer->finished = true;
+	gp_child_renew(child, SHUTDOWN_LIMIT_MS);
+	if (result == GP_NVML_SUCCESS && nvml.shutdown)
+		nvml.shutdown();
 	return true;
 }
 
-void gp_nvml_ask(const struct gp_scope *scope, struct gp_nvml_facts *facts)
+static void explain_timeout(const struct gp_scope *scope, struct answer *answer)
 {
-	const struct gp_node *const node = scope->node;
-	struct answer answer;
-	const struct gp_child_work work = {
-		{"NVML", 0, GP_NVML_LIMIT_MS}, ask, node, sizeof(answer)};
-	struct gp_cache_entry entry = {
-		.name = "nvml", .size = sizeof(*facts), .max_age_s = MAX_AGE_S};
+	struct gp_nvml_facts *const facts = &answer->facts;
+	const int length = snprintf(facts->problem, sizeof(facts->problem),
+				    "NVML did not answer within %d s", GP_NVML_LIMIT_MS / 1000);
+
+	if (answer->limit_ms > GP_NVML_LIMIT_MS)
+		snprintf(facts->problem + length, sizeof(facts->problem) - (size_t)length,
+			 ", nor within %.0f s", answer->limit_ms / 1000.0);
+	if (scope->at_launch && !gp_nvml_has_persistence(facts, GP_YES))
+		facts->state = GP_NVML_LATE;
+	else if (answer->limit_ms == GP_NVML_LIMIT_MS && gp_nvml_has_persistence(facts, GP_NO) &&
+		 !gp_nvml_has_persistence(facts, GP_YES))
+		facts->state = GP_NVML_SLOW; /* starting the earlier GPUs took most of the time */
+	else
+		facts->state = GP_NVML_HUNG;
+}
+
+static void judge_pace(uint64_t spent_ms, struct gp_nvml_facts *facts)
+{
+	if (spent_ms >= (gp_nvml_has_persistence(facts, GP_NO) ? NOTICEABLE_MS : GP_NVML_LIMIT_MS))
+		facts->state = GP_NVML_SLOW;
+	if (facts->unreached)
+		gp_copy_string(facts->problem, sizeof(facts->problem),
+			       "NVML was too slow to reach this GPU");
+}
+
+bool gp_nvml_ask(const struct gp_scope *scope, struct gp_nvml_facts *facts)
+{
+	struct answer *const answer = mmap(NULL, sizeof(*answer), PROT_READ | PROT_WRITE,
+					   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	const struct request request = {scope->node,
+					scope->at_launch ? GP_NVML_LIMIT_MS : GP_NVML_PATIENCE_MS,
+					gp_now_ms(), answer};
+	const struct gp_child_work work = {{"NVML", 0, request.patience_ms}, ask, &request, 0};
 	struct gpupod_error error;
 
-	for (unsigned i = 0; i < node->machine.gpu_count; i++)
-		entry.key = gp_hash(entry.key, &node->machine.gpus[i].pci.address,
-				    sizeof(gp_pci_address));
-	/* The command asks afresh: whoever runs it may just have mended something. */
-	if (scope->at_launch && gp_cache_load(&node->root, &entry, facts))
-		return;
-
-	const enum gp_child_outcome outcome = gp_child_run(NULL, &work, &answer, NULL, &error);
-	if (outcome != GP_CHILD_DONE) {
-		answer = (struct answer){.facts.hung = outcome == GP_CHILD_TIMED_OUT};
-		gp_copy_string(answer.facts.problem, sizeof(answer.facts.problem), error.message);
+	if (answer == MAP_FAILED) {
+		*facts = (struct gp_nvml_facts){.problem = "there was no memory to ask NVML"};
+		return false;
 	}
-	*facts = answer.facts;
-	/* Silence is kept too, so that a hung driver delays one step a minute and not all. */
-	if (facts->hung || (!answer.refused && !gp_cgroup_is_a_jobs(&node->root)))
-		gp_cache_store(&node->root, &entry, facts);
+	answer->limit_ms = request.patience_ms;
+	answer->facts.unreached = gp_mask_below(scope->node->machine.gpu_count);
+
+	const enum gp_child_outcome outcome = gp_child_run(NULL, &work, NULL, NULL, &error);
+	if (!answer->finished && outcome == GP_CHILD_TIMED_OUT)
+		explain_timeout(scope, answer);
+	else if (!answer->finished)
+		gp_copy_string(answer->facts.problem, sizeof(facts->problem), error.message);
+	else if (!answer->facts.problem[0])
+		judge_pace(gp_now_ms() - request.start_ms, &answer->facts);
+	*facts = answer->facts;
+
+	const bool refused = answer->refused;
+	munmap(answer, sizeof(*answer));
+	return !refused && !gp_cgroup_is_a_jobs(&scope->node->root);
 }

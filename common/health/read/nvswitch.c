@@ -20,6 +20,23 @@ static enum gp_answer is_manager(const struct gp_root *root, const char *pid)
 		       : GP_UNKNOWN;
 }
 
+/*
+ * A PID namespace, such as a container's or that of Slurm's namespace/linux, hides the kernel's
+ * threads along with the node's daemons. So does hidepid.
+ */
+static bool shows_all_processes(const struct gp_node *node)
+{
+	char name[64];
+
+	if (gp_root_read(&node->root, name, sizeof(name), "proc/2/comm") &&
+	    strcmp(name, "kthreadd") == 0)
+		return true;
+	/* A copied tree has few processes anyway, so only its first one can show a namespace. */
+	return node->source != GP_NODE_LIVE &&
+	       (!gp_root_read(&node->root, name, sizeof(name), "proc/1/comm") ||
+		gp_list_contains("systemd init", name));
+}
+
 /* It writes no pid file that we can see when it runs in the foreground or in a container. */
 static enum gp_answer find_manager(const struct gp_node *node)
 {
@@ -35,14 +52,10 @@ static enum gp_answer find_manager(const struct gp_node *node)
 			found = GP_YES;
 	}
 	gp_listing_free(&entries);
-	/* Where /proc is mounted with hidepid, root's processes are not ours to see. */
-	if (found == GP_NO && node->source == GP_NODE_LIVE &&
-	    !gp_root_access(&node->root, R_OK, "proc/1/comm"))
-		return GP_UNKNOWN;
 	return found;
 }
 
-static enum gp_fabric_manager read_manager(const struct gp_node *node)
+enum gp_fabric_manager gp_fabric_manager_find(const struct gp_node *node, bool gpus_wait)
 {
 	const struct gp_root *const root = &node->root;
 	char text[32];
@@ -61,6 +74,8 @@ static enum gp_fabric_manager read_manager(const struct gp_node *node)
 	}
 	if (running == GP_NO)
 		running = find_manager(node);
+	if (running == GP_NO && (has_file || !gpus_wait) && !shows_all_processes(node))
+		running = GP_UNKNOWN;
 	if (running == GP_NO)
 		return has_file ? GP_FABRIC_MANAGER_STALE : GP_FABRIC_MANAGER_ABSENT;
 	return running == GP_YES ? GP_FABRIC_MANAGER_RUNNING : GP_FABRIC_MANAGER_UNKNOWN;
@@ -84,19 +99,23 @@ static void read_nvswitch(const struct gp_scope *scope, void *result)
 
 	nvswitch->present = gp_nvswitches_present(&scope->node->root);
 	if (nvswitch->present == GP_YES)
-		nvswitch->manager = read_manager(scope->node);
+		nvswitch->manager = gp_fabric_manager_find(scope->node, false);
+}
+
+void gp_fabric_manager_capture(enum gp_fabric_manager manager, struct gp_folder *folder)
+{
+	if (manager != GP_FABRIC_MANAGER_NOT_SOUGHT && manager != GP_FABRIC_MANAGER_ABSENT)
+		gp_folder_print(folder, "run/" PID_FILE, "%s\n",
+				manager == GP_FABRIC_MANAGER_UNKNOWN ? "unreadable" : "2");
+	if (manager == GP_FABRIC_MANAGER_RUNNING)
+		gp_folder_print(folder, "proc/2/comm", PROCESS_NAME "\n");
 }
 
 static void capture_manager(const void *result, struct gp_capture *capture)
 {
 	const struct gp_nvswitch_facts *const nvswitch = result;
 
-	if (nvswitch->present == GP_YES && nvswitch->manager != GP_FABRIC_MANAGER_ABSENT)
-		gp_folder_print(capture->folder, "run/" PID_FILE, "%s\n",
-				nvswitch->manager == GP_FABRIC_MANAGER_UNKNOWN ? "unreadable"
-									       : "2");
-	if (nvswitch->manager == GP_FABRIC_MANAGER_RUNNING)
-		gp_folder_print(capture->folder, "proc/2/comm", PROCESS_NAME "\n");
+	gp_fabric_manager_capture(nvswitch->manager, capture->folder);
 }
 
 static const struct gp_capture_pattern patterns[] = {
@@ -111,9 +130,3 @@ const struct gp_reading gp_nvswitch_reading = {
 	.patterns = patterns,
 	.capture = capture_manager,
 };
-
-bool gp_lacks_fabric_manager(const struct gp_facts *facts)
-{
-	return gp_nvswitch_facts(facts)->manager == GP_FABRIC_MANAGER_ABSENT ||
-	       gp_nvswitch_facts(facts)->manager == GP_FABRIC_MANAGER_STALE;
-}

@@ -43,7 +43,7 @@ uint16_t gp_pcie_speed(const struct gp_root *root, gp_pci_address device, const 
 	return (uint16_t)(whole * 10 + tenths);
 }
 
-static enum gp_platform read_platform(const struct gp_root *root)
+enum gp_platform gp_platform_read(const struct gp_root *root)
 {
 	char text[8192]; /* enough for the first processor */
 	const int fd = gp_root_open_file(root, "proc/cpuinfo");
@@ -156,7 +156,7 @@ static void discover(const struct gp_node *node, struct gp_pcie_layout *layout)
 	const struct gp_root *const root = &node->root;
 	struct path gpu_paths[GP_MAX_GPUS] = {0};
 
-	*layout = (struct gp_pcie_layout){.platform = read_platform(root),
+	*layout = (struct gp_pcie_layout){.platform = gp_platform_read(root),
 					  .paths_known = node->machine.gpu_count > 0};
 	for (unsigned i = 0; i < node->machine.gpu_count; i++) {
 		const gp_pci_address gpu = node->machine.gpus[i].pci.address;

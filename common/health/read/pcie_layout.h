@@ -44,6 +44,8 @@ uint16_t gp_pcie_speed(const struct gp_root *root, gp_pci_address device, const 
 /* Reads the layout for all of the node's GPUs and rails, or takes it from the cache. */
 void gp_pcie_layout_read(const struct gp_node *node, struct gp_pcie_layout *layout);
 
+enum gp_platform gp_platform_read(const struct gp_root *root);
+
 /* Writes the least of a cpuinfo that shows the platform. */
 void gp_platform_capture(enum gp_platform platform, struct gp_folder *folder);
 
