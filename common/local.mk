@@ -95,9 +95,12 @@ node_sources = \
 	common/topology/nccl_topology.c common/topology/nccl_topology.h \
 	common/topology/netdevs.c common/topology/netdevs.h \
 	common/topology/pci.c common/topology/pci.h \
+	common/topology/port_kinds.c common/topology/port_kinds.h \
 	common/topology/ports.c common/topology/ports.h \
+	common/topology/ports_read.c \
 	common/topology/rails.h \
 	common/topology/rails_choose.c \
+	common/topology/rails_eligible.c common/topology/rails_eligible.h \
 	common/topology/rails_share.c
 node_libs = $(HWLOC_LIBS) $(JSON_LIBS) $(EXPAT_LIBS) $(MNL_LIBS) -ldl -lpthread
 

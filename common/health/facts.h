@@ -21,7 +21,7 @@ static inline enum gp_answer gp_answer_of(bool truth)
 enum gp_reader {
 	GP_LAUNCHER, /* any privileges: it gets no scope->user, and so nothing of a job's */
 	GP_USER,     /* it may open files that the user names */
-	GP_TASK,     /* the user, in the task itself and with no time limit: only for /proc/self */
+	GP_TASK,     /* the user, in the task itself and with no time limit: for /proc/self, /dev */
 };
 
 struct gp_reading {

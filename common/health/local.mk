@@ -6,7 +6,9 @@ check_sources = \
 	common/health/check/nvlink.c \
 	common/health/check/nic_count.c \
 	common/health/check/rdma_port.c \
+	common/health/check/rdma_access.c \
 	common/health/check/rdma_rate.c \
+	common/health/check/rdma_errors.c \
 	common/health/check/gpudirect_rdma.c \
 	common/health/check/pcie_link.c \
 	common/health/check/pcie_acs.c \
@@ -36,6 +38,7 @@ node_sources += $(check_sources) \
 	common/health/nccl_paths.c common/health/nccl_paths.h \
 	common/health/read/acs.c common/health/read/acs.h \
 	common/health/read/board.c common/health/read/board.h \
+	common/health/read/counters.c common/health/read/counters.h \
 	common/health/read/dcb.c common/health/read/dcb.h \
 	common/health/read/files.c common/health/read/files.h \
 	common/health/read/gids.c common/health/read/gids.h \
@@ -53,6 +56,7 @@ node_sources += $(check_sources) \
 	common/health/read/ports.c common/health/read/ports.h \
 	common/health/read/registration.c common/health/read/registration.h \
 	common/health/read/storage.c common/health/read/storage.h \
+	common/health/read/uverbs.c common/health/read/uverbs.h \
 	common/health/read/verbs.c common/health/read/verbs.h \
 	common/health/recording.c common/health/recording.h \
 	common/health/scope.c common/health/scope.h

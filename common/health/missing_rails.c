@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "common/health/check.h"
+#include "common/topology/rails.h"
 
 static const struct gp_cause unmatched_entry =
 	GP_TOLD(FAIL, "look for the adapter in lspci and dmesg, or correct the list of rails");
@@ -18,10 +19,11 @@ unsigned gp_rail_count(const struct gp_ports *ports)
 	return count;
 }
 
-static bool names_a_port(const struct gp_ports *ports, struct gp_span name)
+static bool names_any(const struct gp_ports *ports, struct gp_span name,
+		      bool (*is_named)(const struct gp_port *port, struct gp_span name))
 {
 	for (unsigned i = 0; i < ports->count; i++) {
-		if (gp_port_is_named(&ports->items[i], name))
+		if (is_named(&ports->items[i], name))
 			return true;
 	}
 	return false;
@@ -36,12 +38,14 @@ static bool find_unmatched_entries(const struct gp_scope *scope, struct gp_findi
 	for (struct gp_span name; gp_list_next(&cursor, &name);) {
 		struct gp_subject subject;
 
-		if (names_a_port(&node->ports, name))
+		if (names_any(&node->ports, name, gp_rail_is_named))
 			continue;
 		snprintf(subject.text, sizeof(subject.text), "%.*s", GP_SPAN(name));
-		gp_found(findings, &unmatched_entry, subject.text,
-			 "%s lists it as a rail, but there is no such RDMA device",
-			 scope->config->node.rails ? "the site" : "the profile");
+		gp_found(findings, &unmatched_entry, subject.text, "%s lists it as a rail, but %s",
+			 scope->config->node.rails ? "the site" : "the profile",
+			 names_any(&node->ports, name, gp_port_is_named)
+				 ? "that port leads to no other node"
+				 : "there is no such RDMA device");
 		found = true;
 	}
 	return found;
@@ -70,6 +74,13 @@ static struct share share_of(const struct gp_node *node, unsigned gpu)
 	return share;
 }
 
+/* A lost GPU leaves the rails as they were, and a storage port adds an odd one. */
+static bool is_better_off(struct share other, struct share own)
+{
+	return other.rails > own.rails && other.rails * own.gpus > own.rails * other.gpus &&
+	       (own.rails < own.gpus || other.rails % other.gpus == 0);
+}
+
 /* With no list or count to go by, a GPU has lost a rail if most of the others are better off. */
 static gp_mask deprived_gpus(const struct gp_node *node)
 {
@@ -84,10 +95,21 @@ static gp_mask deprived_gpus(const struct gp_node *node)
 		unsigned better_off = 0;
 
 		for (unsigned i = 0; i < gpu_count; i++)
-			better_off += shares[i].rails * own.gpus > own.rails * shares[i].gpus;
-		deprived |= 2 * better_off > gpu_count ? gp_bit(gpu) : 0;
+			better_off += is_better_off(shares[i], own);
+		/* Boards have an even number of GPUs, and a lost one must not make a majority. */
+		deprived |= 2 * better_off > gpu_count + gpu_count % 2 ? gp_bit(gpu) : 0;
 	}
 	return deprived;
+}
+
+/* A lost GPU's rails are beside no GPU, and so are not counted. */
+static unsigned rails_due(const struct gp_node *node)
+{
+	const struct gp_profile *const profile = &node->profile;
+	const unsigned gpus = node->machine.gpu_count;
+
+	return gpus && gpus < profile->gpu_count ? profile->rail_count * gpus / profile->gpu_count
+						 : profile->rail_count;
 }
 
 bool gp_find_missing_rails(const struct gp_scope *scope, struct gp_findings *findings)
@@ -108,7 +130,7 @@ bool gp_find_missing_rails(const struct gp_scope *scope, struct gp_findings *fin
 			 "the others",
 			 own.rails, own.gpus, own.gpus == 1 ? "" : "s");
 	}
-	if (deprived || count >= node->profile.rail_count)
+	if (deprived || count >= rails_due(node))
 		return deprived;
 	gp_found(findings, &missing_rail, GP_WHOLE_NODE, "%u rails, where a %s has %u", count,
 		 node->profile.name, node->profile.rail_count);

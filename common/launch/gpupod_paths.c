@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "common/health/nccl_paths.h"
+#include "common/health/read/uverbs.h"
 #include "common/launch/handles.h"
 
 struct entry {
@@ -48,7 +49,9 @@ static void describe_reason(const struct gp_nccl_job *job, const struct gp_nccl_
 	describe_harms(job, gpu, text);
 	if (text->length > 0)
 		return;
-	if (paths->network <= GP_NETWORK_SOCKETS)
+	if (CPU_COUNT(&job->input.closed) > 0 && route->kind != GPUPOD_GPUDIRECT)
+		gp_text_put(text, "not every port's device in /dev/infiniband can be opened");
+	else if (route->kind == GPUPOD_SOCKETS)
 		gp_text_put(text, "no RDMA port is active");
 	else if (!paths->can_register)
 		gp_text_put(text, "there is neither a peer-memory module nor DMA-BUF");
@@ -61,6 +64,18 @@ static void describe_reason(const struct gp_nccl_job *job, const struct gp_nccl_
 			    gp_nccl_distance_name(route->distance));
 }
 
+/* The checks leave these ports in, so that only rdma-access tells of them. */
+static void find_closed_ports(const struct gp_node *node, const struct gp_facts *facts,
+			      gp_port_set *closed)
+{
+	for (unsigned i = 0; i < node->ports.count; i++) {
+		const enum gp_access access = gp_uverbs_access(node, facts, i);
+
+		if (access != GP_ACCESS_UNKNOWN && access != GP_ACCESS_GRANTED)
+			CPU_SET(i, closed);
+	}
+}
+
 static bool make_entries(const struct gp_scope *scope, const struct gp_facts *facts,
 			 struct gpupod_paths *result)
 {
@@ -69,6 +84,7 @@ static bool make_entries(const struct gp_scope *scope, const struct gp_facts *fa
 	bool good = true;
 
 	gp_nccl_job_judge(scope, facts, &job);
+	find_closed_ports(scope->node, facts, &job.input.closed);
 	gp_nccl_find_paths(&job.input, &job.settings, &paths);
 	gp_for_each_bit (gpu, scope->gpus) {
 		struct entry *const entry = &result->entries[result->count++];
@@ -90,7 +106,8 @@ static bool make_entries(const struct gp_scope *scope, const struct gp_facts *fa
 static bool read_facts(const struct gp_scope *scope, const struct gp_host *host,
 		       struct gp_facts *facts, struct gpupod_error *error)
 {
-	static const struct gp_reading *const readings[] = {GP_NCCL_READINGS};
+	static const struct gp_reading *const readings[] = {
+		GP_NCCL_READINGS, &gp_uverbs_names_reading, &gp_uverbs_files_reading};
 
 	for (size_t i = 0; i < GP_LENGTH(readings); i++) {
 		if (!facts || !gp_facts_add(facts, readings[i], true))

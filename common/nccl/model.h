@@ -19,6 +19,7 @@ struct gp_nccl_node {
 	gp_mask gpus;     /* that take part */
 	gp_mask c2c_gpus; /* that C2C joins to their CPU */
 	gp_mask nvlink_peers[GP_MAX_GPUS];
+	gp_port_set closed; /* the ports that the job may not open */
 	bool has_peer_memory;
 	bool has_dmabuf;
 };
@@ -50,7 +51,7 @@ void gp_nccl_find_paths(const struct gp_nccl_node *input, const struct gp_nccl_s
 			struct gp_nccl_paths *paths);
 
 /* The first part of that: the network that NCCL chooses, and the ports that it opens. */
-enum gp_nccl_network gp_nccl_open_network(const struct gp_node *node,
+enum gp_nccl_network gp_nccl_open_network(const struct gp_nccl_node *input,
 					  const struct gp_nccl_settings *settings,
 					  gp_port_set *opened);
 

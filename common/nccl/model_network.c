@@ -94,30 +94,35 @@ bool gp_nccl_tries_verbs(const struct gp_nccl_settings *settings)
 	       (!settings->values[GP_NCCL_NET] || gp_nccl_is_one_of(settings, GP_NCCL_NET, "IB"));
 }
 
-static enum gp_nccl_network choose_network(const struct gp_node *node,
+static enum gp_nccl_network choose_network(const struct gp_nccl_node *input,
 					   const struct gp_nccl_settings *settings,
 					   gp_port_set *opened)
 {
 	const char *const name = settings->values[GP_NCCL_NET];
+	const struct gp_ports *const ports = &input->node->ports;
 	const char *const list = settings->values[GP_NCCL_IB_HCA];
-	const enum gp_link_layer rails = open_rails(&node->ports, opened);
+	const enum gp_link_layer rails = open_rails(ports, opened);
 	const enum gp_nccl_network plugin = choose_plugin(settings, rails);
 
+	if (plugin == GP_NETWORK_NONE && (list || !is_verbs(rails)))
+		open_listed(ports, list ? list : "", opened);
+	for (unsigned i = 0; i < ports->count; i++) {
+		if (CPU_ISSET(i, &input->closed))
+			CPU_CLR(i, opened);
+	}
 	if (plugin != GP_NETWORK_NONE)
 		return plugin;
-	if (list || !is_verbs(rails))
-		open_listed(&node->ports, list ? list : "", opened);
 	if (CPU_COUNT(opened) > 0 && gp_nccl_tries_verbs(settings))
 		return GP_NETWORK_VERBS;
 	return !name || gp_nccl_is_one_of(settings, GP_NCCL_NET, "Socket") ? GP_NETWORK_SOCKETS
 									   : GP_NETWORK_NONE;
 }
 
-enum gp_nccl_network gp_nccl_open_network(const struct gp_node *node,
+enum gp_nccl_network gp_nccl_open_network(const struct gp_nccl_node *input,
 					  const struct gp_nccl_settings *settings,
 					  gp_port_set *opened)
 {
-	const enum gp_nccl_network network = choose_network(node, settings, opened);
+	const enum gp_nccl_network network = choose_network(input, settings, opened);
 
 	if (network <= GP_NETWORK_SOCKETS)
 		CPU_ZERO(opened);

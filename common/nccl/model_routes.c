@@ -20,9 +20,9 @@ struct search {
 	uint8_t distances[GP_MAX_GPUS][GP_MAX_PORTS];
 };
 
-static const struct gp_pci_device *device_of(const struct search *search, unsigned open)
+static const struct gp_port *port_of(const struct search *search, unsigned open)
 {
-	return &search->input->node->ports.items[search->ports[open]].pci;
+	return &search->input->node->ports.items[search->ports[open]];
 }
 
 static const struct gp_nccl_place *place_of(const struct gp_pci_device *device,
@@ -36,7 +36,7 @@ static enum gp_nccl_distance measure(const struct search *search, unsigned gpu, 
 	const struct gp_nccl_topology *const file = search->input->file;
 	const struct gp_machine *const machine = &search->input->node->machine;
 	const struct gp_pci_device *const own = &machine->gpus[gpu].pci;
-	const struct gp_pci_device *const port = device_of(search, open);
+	const struct gp_pci_device *const port = &port_of(search, open)->pci;
 	const struct gp_pci_device *const nic = gp_machine_nic(machine, port->address);
 
 	/* What is not known is taken for the best, so that it raises no alarm. */
@@ -153,20 +153,18 @@ static void choose_route(const struct search *search, unsigned gpu)
 static unsigned count_devices(const struct search *search)
 {
 	const struct gp_nccl_settings *const settings = search->settings;
-	const gp_pci_address function_bits = gp_pci_pack(0, 0, 0, 7);
 	const bool merges = gp_nccl_number(settings, GP_NCCL_IB_MERGE_NICS, 1) != 0 &&
 			    !gp_nccl_is_one_of(settings, GP_NCCL_NET_MERGE_LEVEL, "LOC");
-	const struct gp_pci_device *previous = NULL;
+	const struct gp_port *previous = NULL;
 	unsigned count = 0;
 
 	for (unsigned i = 0; i < search->count; i++) {
-		const struct gp_pci_device *const device = device_of(search, i);
+		const struct gp_port *const port = port_of(search, i);
 
 		if (!CPU_ISSET(search->ports[i], &search->paths->used))
 			continue;
-		count += !merges || !previous ||
-			 (previous->address | function_bits) != (device->address | function_bits);
-		previous = device;
+		count += !merges || !previous || !gp_ports_share_card(previous, port);
+		previous = port;
 	}
 	return search->paths->network == GP_NETWORK_EFA
 		       ? MIN(count, gp_mask_count(search->input->gpus))
@@ -233,7 +231,7 @@ void gp_nccl_find_paths(const struct gp_nccl_node *input, const struct gp_nccl_s
 		.sends_directly = gp_nccl_number(settings, GP_NCCL_NET_GDR_READ, 1) != 0,
 	};
 	gp_port_set opened;
-	const enum gp_nccl_network network = gp_nccl_open_network(input->node, settings, &opened);
+	const enum gp_nccl_network network = gp_nccl_open_network(input, settings, &opened);
 
 	*paths = (struct gp_nccl_paths){
 		.network = network,

@@ -102,8 +102,8 @@ void gp_discover_sparse(const struct gp_root *root, struct gp_machine *machine)
 			continue;
 		if (device.vendor == GP_VENDOR_NVIDIA && device.class_id >> 8 == CLASS_DISPLAY)
 			add_gpu(machine, &device);
-		else if (device.class_id >> 8 == CLASS_NETWORK && machine->nic_count < GP_MAX_NICS)
-			machine->nics[machine->nic_count++] = device;
+		else if (device.class_id >> 8 == CLASS_NETWORK)
+			gp_machine_add_nic(machine, &device);
 	}
 	gp_listing_free(&names);
 

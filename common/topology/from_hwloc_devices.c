@@ -200,10 +200,9 @@ bool gp_hwloc_devices(hwloc_topology_t topology, struct gp_machine *machine,
 					       GP_MAX_GPUS);
 			machine->gpus[machine->gpu_count++].pci = describe(machine, device);
 		} else if (is_nic(&device->attr->pcidev)) {
-			if (machine->nic_count == GP_MAX_NICS)
-				return gp_fail(error, "more than the limit of %d NICs",
-					       GP_MAX_NICS);
-			machine->nics[machine->nic_count++] = describe(machine, device);
+			const struct gp_pci_device nic = describe(machine, device);
+
+			gp_machine_add_nic(machine, &nic);
 		}
 	}
 	qsort(machine->gpus, machine->gpu_count, sizeof(*machine->gpus), gp_pci_compare);

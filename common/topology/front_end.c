@@ -30,9 +30,23 @@ static enum fitness rate(const struct gp_root *root, const struct gp_ports *port
 	return is_default ? DEFAULT_ROUTE : ROUTED;
 }
 
+static void mark_ports_below(const struct gp_root *root, struct gp_ports *ports, const char *name)
+{
+	char netdev[IF_NAMESIZE];
+	unsigned depth = 0;
+	bool has_roce = false;
+
+	gp_copy_string(netdev, sizeof(netdev), name);
+	do {
+		for (unsigned i = 0; i < ports->count; i++) {
+			has_roce |= ports->items[i].link_layer == GP_LINK_ROCE;
+			ports->items[i].is_front_end |= strcmp(ports->items[i].netdev, netdev) == 0;
+		}
+	} while (has_roce && ++depth < GP_DEEPEST_NETDEV && gp_netdev_step_down(root, netdev));
+}
+
 /* getifaddrs() would wait for the kernel's network lock, which a hung adapter can hold. */
-void gp_front_end_find(const struct gp_root *root, const struct gp_ports *ports,
-		       char name[IF_NAMESIZE])
+void gp_front_end_find(const struct gp_root *root, struct gp_ports *ports, char name[IF_NAMESIZE])
 {
 	const int fd = gp_root_open_file(root, GP_ROUTES);
 	FILE *const routes = fd < 0 ? NULL : fdopen(fd, "r");
@@ -54,4 +68,6 @@ void gp_front_end_find(const struct gp_root *root, const struct gp_ports *ports,
 			best = fitness;
 	}
 	(void)fclose(routes);
+	if (best == DEFAULT_ROUTE && *name)
+		mark_ports_below(root, ports, name);
 }

@@ -8,13 +8,13 @@
 
 /* The start of a line in that file, for an interface with the default route. */
 #define GP_DEFAULT_ROUTE "%s\t00000000\n"
+#define GP_OTHER_ROUTE "%s\t0000000A\n"
 
 /*
  * Takes the interface of the default IPv4 route; else of another route, a port's last; else
  * loopback. It passes over bridges and what is down, as UCX does. Without the routes,
- * `name` is empty.
+ * `name` is empty. It marks the ports that the default route leads through.
  */
-void gp_front_end_find(const struct gp_root *root, const struct gp_ports *ports,
-		       char name[IF_NAMESIZE]);
+void gp_front_end_find(const struct gp_root *root, struct gp_ports *ports, char name[IF_NAMESIZE]);
 
 #endif

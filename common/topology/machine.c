@@ -71,6 +71,22 @@ const struct gp_pci_device *gp_machine_nic(const struct gp_machine *machine, gp_
 	return NULL;
 }
 
+void gp_machine_add_nic(struct gp_machine *machine, const struct gp_pci_device *nic)
+{
+	struct gp_pci_device *highest = machine->nics;
+
+	if (machine->nic_count < GP_MAX_NICS) {
+		machine->nics[machine->nic_count++] = *nic;
+		return;
+	}
+	for (unsigned i = 1; i < GP_MAX_NICS; i++) {
+		if ((uint8_t)machine->nics[i].address > (uint8_t)highest->address)
+			highest = &machine->nics[i];
+	}
+	if ((uint8_t)nic->address < (uint8_t)highest->address)
+		*highest = *nic;
+}
+
 bool gp_machine_same_cpus(const struct gp_machine *a, const struct gp_machine *b)
 {
 	if (a->core_count != b->core_count)

@@ -81,6 +81,9 @@ gp_mask gp_machine_domains_near(const struct gp_machine *machine, gp_mask gpus);
 const struct gp_pci_device *gp_machine_nic(const struct gp_machine *machine,
 					   gp_pci_address address);
 
+/* If the list is full, it drops the highest function number, which is a virtual function's. */
+void gp_machine_add_nic(struct gp_machine *machine, const struct gp_pci_device *nic);
+
 /* Whether a CPU mask means the same on both. */
 bool gp_machine_same_cpus(const struct gp_machine *a, const struct gp_machine *b);
 

@@ -99,7 +99,6 @@ static bool read_device(struct parser *parser, const char **attributes)
 {
 	const struct gp_machine *const machine = parser->machine;
 	const char *const busid = attribute(attributes, "busid");
-	const gp_pci_address function_bits = gp_pci_pack(0, 0, 0, 7);
 	gp_pci_address address;
 
 	if (!busid)
@@ -124,7 +123,7 @@ static bool read_device(struct parser *parser, const char **attributes)
 	}
 	/* Files name only the first function of a dual-port card. */
 	for (unsigned i = 0; i < machine->nic_count; i++) {
-		if ((machine->nics[i].address | function_bits) == (address | function_bits))
+		if ((machine->nics[i].address | GP_PCI_FUNCTION) == (address | GP_PCI_FUNCTION))
 			parser->topology.nics[i] = entry;
 	}
 	return true;

@@ -15,6 +15,7 @@
 
 /* Domain, bus, device and function, packed so that numeric order is PCI order. */
 typedef uint64_t gp_pci_address;
+#define GP_PCI_FUNCTION ((gp_pci_address)7) /* its bits in an address */
 
 /* An address as sysfs writes it: "0000:07:00.0". */
 struct gp_pci_name {

@@ -9,6 +9,9 @@
 #include "common/topology/machine.h"
 
 #define GP_MAX_PORTS 256
+#define GP_RDMA_DEVICES "sys/class/infiniband"
+#define GP_VENDOR_MELLANOX 0x15b3
+#define GP_FIRST_MLX5_MODEL 0x1011
 
 /* In order of preference, where a node has several that are equally near its GPUs. */
 enum gp_link_layer {
@@ -21,8 +24,19 @@ enum gp_link_layer {
 
 enum gp_port_state {
 	GP_PORT_UNKNOWN, /* unreadable or garbled */
-	GP_PORT_DOWN,    /* anything short of ACTIVE */
+	GP_PORT_DOWN,    /* anything short of ACTIVE, or an EFA without carrier */
 	GP_PORT_ACTIVE,
+};
+
+enum gp_port_kind {
+	GP_PORT_PHYSICAL, /* an adapter's own; a guest takes its virtual functions for such */
+	GP_PORT_VIRTUAL_FUNCTION, /* of SR-IOV, on the host */
+	GP_PORT_SCALABLE_FUNCTION,
+	GP_PORT_SOFT_ROCE,
+	GP_PORT_IWARP,       /* its link layer reads as RoCE's, but NCCL cannot connect over it */
+	GP_PORT_REPRESENTOR, /* of a function, on an adapter in switchdev mode */
+	GP_PORT_SMI,         /* one plane of a port, for the subnet manager */
+	GP_PORT_NVSWITCH,    /* leads only to this node's NVSwitches */
 };
 
 enum gp_port_role {
@@ -35,7 +49,11 @@ struct gp_port {
 	char netdev[IF_NAMESIZE]; /* of a RoCE or TCP port; else empty */
 	unsigned number;
 	enum gp_link_layer link_layer;
+	enum gp_port_kind kind;
 	enum gp_port_state state;
+	bool awaits_manager;      /* it is down, but has a link */
+	bool lacks_carrier;       /* it is down, though sysfs calls it active */
+	bool is_front_end;        /* its netdev has the default route */
 	unsigned rate_gbps;       /* 0 if unknown */
 	struct gp_pci_device pci; /* all zero if it has no PCI device */
 
@@ -55,8 +73,23 @@ struct gp_ports {
 bool gp_ports_read(const struct gp_root *root, const struct gp_machine *machine,
 		   struct gp_ports *ports, struct gpupod_error *error);
 
-/* Adds a port in its place in the order. */
+/* Adds a port in its place in the order. A full list loses one that is no adapter's own. */
 bool gp_ports_add(struct gp_ports *ports, const struct gp_port *port, struct gpupod_error *error);
+
+/* Replaces a bond's or VLAN's name with that of the first netdev below it, if there is one. */
+bool gp_netdev_step_down(const struct gp_root *root, char name[IF_NAMESIZE]);
+
+/* A VLAN on a bond on a card is three deep. The limit ends a loop in a damaged capture. */
+#define GP_DEEPEST_NETDEV 4
+
+/* Whether a cable joins the port to a switch that is on. */
+bool gp_port_has_link(const struct gp_port *port);
+
+/* Whether its PCI id is that of a ConnectX's virtual function. */
+bool gp_is_virtual_model(const struct gp_pci_device *pci);
+
+bool gp_ports_share_card(const struct gp_port *a, const struct gp_port *b);
+bool gp_ports_share_model(const struct gp_port *a, const struct gp_port *b);
 
 /* Whether `name` is the port's device, device:number, netdev or PCI address. */
 bool gp_port_is_named(const struct gp_port *port, struct gp_span name);

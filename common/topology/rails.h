@@ -11,6 +11,9 @@ struct gp_rail_rules {
 	enum gp_nearness farthest;
 };
 
+/* Whether an entry in a list of rails makes a rail of the port. */
+bool gp_rail_is_named(const struct gp_port *port, struct gp_span name);
+
 /* Sets each port's role. */
 void gp_rails_choose(const struct gp_machine *machine, const struct gp_rail_rules *rules,
 		     struct gp_ports *ports);

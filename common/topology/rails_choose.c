@@ -1,15 +1,30 @@
 #include <sys/param.h>
 
-#include "common/topology/rails.h"
+#include "common/topology/rails_eligible.h"
 
 #define OUT_OF_REACH (GP_NEAR_ANYWHERE + 1)
+
+/* The eligible ports that are nearest to one GPU. */
+struct group {
+	unsigned nearness;
+	unsigned gpus;      /* that are as near to them */
+	unsigned rate_gbps; /* the highest */
+	unsigned sound;     /* how many are rails beyond doubt */
+};
 
 struct choice {
 	const struct gp_machine *machine;
 	struct gp_ports *ports;
 	enum gp_nearness farthest;
-	enum gp_link_layer link_layer;
+	bool eligible[GP_MAX_PORTS];
+	struct group groups[GP_MAX_GPUS];
+	unsigned rate_gbps; /* that at least half of the groups reach */
 };
+
+/* Declares `port` and visits each of the node's. */
+#define for_each_port(port, choice)                                                                \
+	for (struct gp_port *port = (choice)->ports->items;                                        \
+	     (port) < (choice)->ports->items + (choice)->ports->count; (port)++)
 
 static bool works(const struct gp_port *port)
 {
@@ -22,6 +37,11 @@ static bool is_close(unsigned nearness)
 	return nearness <= GP_NEAR_HOST_BRIDGE;
 }
 
+static bool is_eligible(const struct choice *choice, const struct gp_port *port)
+{
+	return choice->eligible[port - choice->ports->items];
+}
+
 /* A dead port beside the GPU still counts, so that a storage port does not take its place. */
 static unsigned reach(const struct choice *choice, unsigned gpu, const struct gp_port *port)
 {
@@ -31,53 +51,17 @@ static unsigned reach(const struct choice *choice, unsigned gpu, const struct gp
 	const bool placed = choice->machine->core_count ||
 			    (choice->machine->gpus[gpu].pci.host_bridge && port->pci.host_bridge);
 
-	if ((port->link_layer != choice->link_layer && port->link_layer != GP_LINK_UNKNOWN) ||
-	    nearness > choice->farthest || (!works(port) && !is_close(nearness) && placed))
+	if (!is_eligible(choice, port) || nearness > choice->farthest ||
+	    (!works(port) && !port->lacks_carrier && !is_close(nearness) && placed))
 		return OUT_OF_REACH;
 	return nearness;
 }
 
-static unsigned best_reach(const struct choice *choice, unsigned gpu)
+static bool is_in_group(const struct choice *choice, unsigned gpu, const struct gp_port *port)
 {
-	unsigned best = OUT_OF_REACH;
+	const unsigned nearness = reach(choice, gpu, port);
 
-	for (unsigned i = 0; i < choice->ports->count; i++)
-		best = MIN(best, reach(choice, gpu, &choice->ports->items[i]));
-	return best;
-}
-
-/* More GPUs with a port beside them win; then a link layer that works; then the preferred one. */
-static unsigned score(const struct choice *choice)
-{
-	unsigned close = 0;
-	bool present = false;
-	bool working = false;
-
-	for (unsigned gpu = 0; gpu < choice->machine->gpu_count; gpu++)
-		close += is_close(best_reach(choice, gpu));
-	for (unsigned i = 0; i < choice->ports->count; i++) {
-		const struct gp_port *const port = &choice->ports->items[i];
-
-		present |= port->link_layer == choice->link_layer;
-		working |= port->link_layer == choice->link_layer && works(port);
-	}
-	return present ? 2 * close + working : 0;
-}
-
-static enum gp_link_layer best_link_layer(struct choice choice)
-{
-	enum gp_link_layer best = GP_LINK_INFINIBAND;
-	unsigned best_score = 0;
-
-	for (choice.link_layer = 0; choice.link_layer < GP_LINK_UNKNOWN; choice.link_layer++) {
-		const unsigned points = score(&choice);
-
-		if (points > best_score) {
-			best = choice.link_layer;
-			best_score = points;
-		}
-	}
-	return best;
+	return nearness < OUT_OF_REACH && nearness == choice->groups[gpu].nearness;
 }
 
 static bool is_faster(const struct gp_port *a, const struct gp_port *b)
@@ -87,41 +71,237 @@ static bool is_faster(const struct gp_port *a, const struct gp_port *b)
 	return b->pci.link_gbps && a->pci.link_gbps > b->pci.link_gbps;
 }
 
-/*
- * Judges one of the ports that are nearest to `gpu`. One that is down or slow is a rail at fault
- * where the GPUs beside it are short of better ones; otherwise it is uncabled, or has another use.
- */
-static bool is_rail(const struct choice *choice, unsigned gpu, const struct gp_port *port)
+static bool is_slow(const struct choice *choice, const struct gp_port *port)
 {
-	const unsigned nearness = reach(choice, gpu, port);
-	unsigned gpus = 0;
+	return port->rate_gbps && port->rate_gbps < choice->rate_gbps;
+}
+
+static bool is_sound(const struct choice *choice, unsigned gpu, const struct gp_port *port)
+{
+	if (!works(port) || port->is_front_end || is_slow(choice, port))
+		return false;
+	if (port->rate_gbps)
+		return true;
+	for_each_port (other, choice) {
+		if (works(other) && is_faster(other, port) && is_in_group(choice, gpu, other))
+			return false;
+	}
+	return true;
+}
+
+static struct group find_group(const struct choice *choice, unsigned gpu)
+{
+	struct group group = {.nearness = OUT_OF_REACH};
+	const struct gp_port *nearest = NULL;
+
+	for_each_port (port, choice) {
+		const unsigned nearness = reach(choice, gpu, port);
+
+		if (nearness < group.nearness) {
+			group = (struct group){.nearness = nearness};
+			nearest = port;
+		}
+		if (nearest && nearness == group.nearness && gp_port_has_link(port) &&
+		    !port->is_front_end)
+			group.rate_gbps = MAX(group.rate_gbps, port->rate_gbps);
+	}
+	for (unsigned i = 0; nearest && i < choice->machine->gpu_count; i++)
+		group.gpus += reach(choice, i, nearest) == group.nearness;
+	return group;
+}
+
+/* Where half of the GPUs have ports on their switch, the others' nearest ports have no say. */
+static unsigned usual_rate(const struct choice *choice)
+{
+	const unsigned gpu_count = choice->machine->gpu_count;
+	gp_mask gpus = 0;
+	unsigned usual = 0;
+
+	for (unsigned gpu = 0; gpu < gpu_count; gpu++)
+		gpus |= choice->groups[gpu].nearness == GP_NEAR_SWITCH ? gp_bit(gpu) : 0;
+	if (2 * gp_mask_count(gpus) < gpu_count)
+		gpus = gp_mask_below(gpu_count);
+	gp_for_each_bit (gpu, gpus) {
+		const unsigned rate = choice->groups[gpu].rate_gbps;
+		unsigned rated = 0;
+		unsigned as_fast = 0;
+
+		gp_for_each_bit (other, gpus) {
+			rated += choice->groups[other].rate_gbps > 0;
+			as_fast += choice->groups[other].rate_gbps >= rate;
+		}
+		if (2 * as_fast >= rated)
+			usual = MAX(usual, rate);
+	}
+	return usual;
+}
+
+static void find_groups(struct choice *choice)
+{
+	for (unsigned gpu = 0; gpu < choice->machine->gpu_count; gpu++)
+		choice->groups[gpu] = find_group(choice, gpu);
+	choice->rate_gbps = usual_rate(choice);
+	for (unsigned gpu = 0; gpu < choice->machine->gpu_count; gpu++) {
+		for_each_port (port, choice)
+			choice->groups[gpu].sound +=
+				is_in_group(choice, gpu, port) && is_sound(choice, gpu, port);
+	}
+}
+
+enum need {
+	HAS_ENOUGH,
+	HAS_FEWER_THAN_GPUS, /* and the node's groups are not all alike in that */
+	HAS_FEWER_THAN_USUAL,
+};
+
+/* How the GPU's group would stand with that many rails. */
+static enum need need_with(const struct choice *choice, unsigned gpu, unsigned rails)
+{
+	const struct group *const own = &choice->groups[gpu];
+	unsigned peers = 0;
+	unsigned alike = 0;
+	unsigned better_off = 0;
+
+	for (unsigned i = 0; i < choice->machine->gpu_count; i++) {
+		const struct group *const other = &choice->groups[i];
+
+		if (other->nearness != own->nearness)
+			continue;
+		peers++;
+		alike += other->sound == rails;
+		better_off +=
+			other->sound > rails && other->sound * own->gpus > rails * other->gpus;
+	}
+	if (rails == 0 || 2 * better_off + (rails < own->gpus) > peers)
+		return HAS_FEWER_THAN_USUAL;
+	return rails < own->gpus && (alike < peers || peers <= own->gpus) ? HAS_FEWER_THAN_GPUS
+									  : HAS_ENOUGH;
+}
+
+static bool is_in_any_group(const struct choice *choice, const struct gp_port *port)
+{
+	for (unsigned gpu = 0; gpu < choice->machine->gpu_count; gpu++) {
+		if (is_in_group(choice, gpu, port))
+			return true;
+	}
+	return false;
+}
+
+/* Whether the two are in the same place on cards of one model. */
+static bool is_counterpart(const struct gp_port *a, const struct gp_port *b)
+{
+	return gp_ports_share_model(a, b) && a->number == b->number &&
+	       (a->pci.address & GP_PCI_FUNCTION) == (b->pci.address & GP_PCI_FUNCTION);
+}
+
+/* How many cards of the port's model have a link on the port in that place. */
+static unsigned cabled_alike(const struct choice *choice, const struct gp_port *port)
+{
+	unsigned count = 0;
+
+	for_each_port (other, choice)
+		count += gp_port_has_link(other) && is_counterpart(other, port) &&
+			 is_in_any_group(choice, other);
+	return count;
+}
+
+/* Whether its card is in use, and all the others like it, at least two, use that port too. */
+static bool is_rail_on_other_cards(const struct choice *choice, unsigned gpu,
+				   const struct gp_port *port)
+{
+	bool card_is_used = false;
+	unsigned others = 0;
+
+	for_each_port (other, choice) {
+		if (other == port)
+			continue;
+		if (gp_ports_share_card(other, port)) {
+			card_is_used |= is_eligible(choice, other) && is_sound(choice, gpu, other);
+		} else if (is_counterpart(other, port) && is_in_any_group(choice, other)) {
+			if (!is_sound(choice, gpu, other))
+				return false;
+			others++;
+		}
+	}
+	return card_is_used && others >= 2;
+}
+
+/* A card's second port is often left without a cable, and then on most of the node's cards. */
+static bool is_dead_rail(const struct choice *choice, unsigned gpu, const struct gp_port *port)
+{
+	const enum need need = need_with(choice, gpu, choice->groups[gpu].sound);
+
+	if (port->lacks_carrier)
+		return true; /* a cloud leaves no adapter uncabled */
+	if (is_rail_on_other_cards(choice, gpu, port))
+		return true;
+	if (need == HAS_ENOUGH || gp_port_has_link(port))
+		return need != HAS_ENOUGH;
+	for_each_port (other, choice) {
+		if (other != port && is_eligible(choice, other) &&
+		    gp_ports_share_card(other, port) &&
+		    ((works(other) && need == HAS_FEWER_THAN_GPUS) ||
+		     cabled_alike(choice, other) > 2 * cabled_alike(choice, port)))
+			return false;
+	}
+	return true;
+}
+
+/* One that is slow, or has the default route, is a rail only where better ones are too few. */
+static bool is_working_rail(const struct choice *choice, unsigned gpu, const struct gp_port *port)
+{
 	unsigned better = 0;
 
-	for (unsigned i = 0; i < choice->machine->gpu_count; i++)
-		gpus += reach(choice, i, port) == nearness;
-	for (unsigned i = 0; i < choice->ports->count; i++) {
-		const struct gp_port *const other = &choice->ports->items[i];
-
-		if (reach(choice, gpu, other) != nearness || !works(other) ||
-		    (works(port) && !is_faster(other, port)))
+	if (port->is_front_end && is_slow(choice, port))
+		return false;
+	for_each_port (other, choice) {
+		if (other == port || !is_in_group(choice, gpu, other))
 			continue;
-		if (other->pci.model != port->pci.model && works(port))
+		if (works(other) && !other->is_front_end && is_faster(other, port) &&
+		    !gp_ports_share_model(other, port))
 			return false;
-		better++;
+		better += works(other) ? port->is_front_end || is_faster(other, port)
+				       : other->role == GP_PORT_RAIL;
 	}
-	return better < gpus;
+	return is_sound(choice, gpu, port) || need_with(choice, gpu, better) != HAS_ENOUGH ||
+	       (!port->is_front_end && is_rail_on_other_cards(choice, gpu, port));
+}
+
+static void choose_in_group(const struct choice *choice, unsigned gpu)
+{
+	for_each_port (port, choice) {
+		if (!works(port) && is_in_group(choice, gpu, port) &&
+		    is_dead_rail(choice, gpu, port))
+			port->role = GP_PORT_RAIL;
+	}
+	for_each_port (port, choice) {
+		if (works(port) && is_in_group(choice, gpu, port) &&
+		    is_working_rail(choice, gpu, port))
+			port->role = GP_PORT_RAIL;
+	}
 }
 
 static bool has_rail_within(const struct choice *choice, unsigned gpu, unsigned nearness)
 {
-	for (unsigned i = 0; i < choice->ports->count; i++) {
-		const struct gp_port *const port = &choice->ports->items[i];
-
+	for_each_port (port, choice) {
 		if (port->role == GP_PORT_RAIL &&
 		    gp_pci_nearness(&choice->machine->gpus[gpu].pci, &port->pci) <= nearness)
 			return true;
 	}
 	return false;
+}
+
+/* Where rails sit on the GPUs' switches, a port elsewhere has another use, however near it is. */
+static enum gp_nearness borrowing_range(const struct choice *choice)
+{
+	const unsigned gpu_count = choice->machine->gpu_count;
+	unsigned served = 0;
+
+	for (unsigned gpu = 0; gpu < gpu_count; gpu++)
+		served += has_rail_within(choice, gpu, GP_NEAR_SWITCH);
+	if (2 * served > gpu_count)
+		return GP_NEAR_ANYWHERE;
+	return 2 * served == gpu_count ? GP_NEAR_SOCKET : GP_NEAR_SWITCH;
 }
 
 /*
@@ -130,24 +310,72 @@ static bool has_rail_within(const struct choice *choice, unsigned gpu, unsigned 
  */
 static void choose_nearest(const struct choice *choice)
 {
-	const unsigned gpu_count = choice->machine->gpu_count;
-	gp_mask served_at[OUT_OF_REACH + 1] = {0};
-
-	for (unsigned gpu = 0; gpu < gpu_count; gpu++)
-		served_at[best_reach(choice, gpu)] |= gp_bit(gpu);
 	for (unsigned nearness = 0; nearness < OUT_OF_REACH; nearness++) {
-		gp_for_each_bit (gpu, served_at[nearness]) {
-			if (has_rail_within(choice, gpu, nearness))
-				continue;
-			for (unsigned i = 0; i < choice->ports->count; i++) {
-				struct gp_port *const port = &choice->ports->items[i];
+		const unsigned range = borrowing_range(choice);
 
-				if (reach(choice, gpu, port) == nearness &&
-				    is_rail(choice, gpu, port))
-					port->role = GP_PORT_RAIL;
-			}
+		for (unsigned gpu = 0; gpu < choice->machine->gpu_count; gpu++) {
+			if (choice->groups[gpu].nearness == nearness &&
+			    !has_rail_within(choice, gpu, MAX(nearness, range)))
+				choose_in_group(choice, gpu);
 		}
 	}
+}
+
+static bool is_dead_card_like(const struct choice *choice, const struct gp_port *port,
+			      const struct gp_port *rail)
+{
+	if (port->role == GP_PORT_RAIL || !is_eligible(choice, port) ||
+	    !gp_ports_share_model(port, rail))
+		return false;
+	for_each_port (other, choice) {
+		if (gp_ports_share_card(other, port) && (works(other) || other < port))
+			return false;
+	}
+	return true;
+}
+
+static bool share_evenly(unsigned rails, unsigned gpus)
+{
+	return rails % gpus == 0 || gpus % rails == 0;
+}
+
+/* Where no NIC is beside a GPU, a few dead cards are rails if only they make the shares equal. */
+static void add_distant_dead_rails(const struct choice *choice)
+{
+	const unsigned gpu_count = choice->machine->gpu_count;
+	const struct gp_port *rail = NULL;
+	unsigned rails = 0;
+	unsigned dead = 0;
+
+	for (unsigned gpu = 0; gpu < gpu_count; gpu++) {
+		if (has_rail_within(choice, gpu, GP_NEAR_HOST_BRIDGE))
+			return;
+	}
+	for_each_port (port, choice) {
+		rails += port->role == GP_PORT_RAIL;
+		rail = port->role == GP_PORT_RAIL ? port : rail;
+	}
+	if (!rail || gpu_count == 0)
+		return;
+	for_each_port (port, choice)
+		dead += is_dead_card_like(choice, port, rail);
+	if (dead >= rails || share_evenly(rails, gpu_count) ||
+	    !share_evenly(rails + dead, gpu_count))
+		return;
+	for_each_port (port, choice) {
+		if (is_dead_card_like(choice, port, rail))
+			port->role = GP_PORT_RAIL;
+	}
+}
+
+bool gp_rail_is_named(const struct gp_port *port, struct gp_span name)
+{
+	gp_pci_address address;
+
+	return port->kind != GP_PORT_REPRESENTOR && port->kind != GP_PORT_SMI &&
+	       port->kind != GP_PORT_NVSWITCH &&
+	       (port->kind != GP_PORT_SCALABLE_FUNCTION || !gp_pci_parse(name, &address)) &&
+	       gp_port_is_named(port, name);
 }
 
 static bool is_listed(const char *list, const struct gp_port *port)
@@ -155,7 +383,7 @@ static bool is_listed(const char *list, const struct gp_port *port)
 	struct gp_span name;
 
 	while (gp_list_next(&list, &name)) {
-		if (gp_port_is_named(port, name))
+		if (gp_rail_is_named(port, name))
 			return true;
 	}
 	return false;
@@ -164,25 +392,23 @@ static bool is_listed(const char *list, const struct gp_port *port)
 void gp_rails_choose(const struct gp_machine *machine, const struct gp_rail_rules *rules,
 		     struct gp_ports *ports)
 {
-	struct choice choice = {
-		.machine = machine,
-		.ports = ports,
-		.farthest = rules->farthest,
-		.link_layer = rules->link_layer,
-	};
+	struct choice choice = {.machine = machine, .ports = ports, .farthest = rules->farthest};
+	/* A tree that shows ports and nothing else gives no other reason to leave one out. */
+	const bool only_ports = !machine->core_count && !machine->gpu_count;
 
-	/* A tree that shows ports and nothing else gives no reason to leave one out. */
-	const bool only_ports = !rules->listed && !machine->core_count && !machine->gpu_count;
+	gp_rails_admit_kinds(machine, ports, choice.eligible);
+	for_each_port (port, &choice) {
+		const bool is_rail = rules->listed ? is_listed(rules->listed, port)
+						   : only_ports && is_eligible(&choice, port);
 
-	for (unsigned i = 0; i < ports->count; i++)
-		ports->items[i].role = only_ports || is_listed(rules->listed, &ports->items[i])
-					       ? GP_PORT_RAIL
-					       : GP_PORT_UNUSED;
-	if (rules->listed)
+		port->role = is_rail ? GP_PORT_RAIL : GP_PORT_UNUSED;
+	}
+	if (rules->listed || only_ports)
 		return;
-	if (choice.link_layer == GP_LINK_UNKNOWN)
-		choice.link_layer = best_link_layer(choice);
+	gp_rails_keep_fabric(machine, rules, ports, choice.eligible);
+	find_groups(&choice);
 	choose_nearest(&choice);
+	add_distant_dead_rails(&choice);
 }
 
 bool gp_rail_is_usable(const struct gp_port *port)

@@ -10,8 +10,8 @@ from harness.faults import LIMITS, PEERMEM, PID_FILE, Capture, limits, pci, port
 from harness.findings import assert_only, faults, statuses
 
 IDS = {
-    *("gpu-count", "gpu-health", "nic-count", "rdma-port", "rdma-rate", "gpudirect-rdma", "gpudirect-storage", "fabric-manager"),
-    *("nvlink", "roce-gid", "roce-mtu", "roce-pfc", "pcie-link", "pcie-acs", "memlock"),
+    *("gpu-count", "gpu-health", "fabric-manager", "nvlink", "nic-count", "rdma-port", "rdma-access", "rdma-rate", "rdma-errors"),
+    *("gpudirect-rdma", "gpudirect-storage", "roce-gid", "roce-mtu", "roce-pfc", "pcie-link", "pcie-acs", "memlock"),
 }
 GPU, RAIL, RAIL_PCI = "0000:47:00.0", "mlx5_2", "0000:4b:00.0"
 MTU = "sys/class/net/{netdev}/mtu"
@@ -253,7 +253,7 @@ def test_a_dgx_is_held_to_its_profile(check, captured, tmp_path):
     node = captured("dgx-h100")
     for nic in node.machine.rdma_nics:
         node.write(port(nic.name, "rate"), "200 Gb/sec (4X HDR)\n")
-    assert_only(check(node), "rdma-rate", "fail", "where a dgx-h100 has 400")
+    assert_only(check(node), "rdma-rate", "warn", "where a dgx-h100 has 400")
 
     machine = machines.build("dgx-h100")
     machine.remove(machine.gpus[3])

@@ -294,6 +294,14 @@ def test_azures_h200_is_paired_by_the_file_of_its_h100(launch, paths, tmp_path):
     assert launch(capture.folder) == []
 
 
+def test_the_plan_leaves_out_ports_that_cannot_be_opened(node, paths):
+    capture = node("one-switch")
+    capture.remove("dev/infiniband/uverbs2")
+    assert routes(paths(capture)) == "GGRGGGGG"
+    capture.remove("dev/infiniband")
+    assert routes(paths(capture)) == SOCKETS and "/dev/infiniband" in paths(capture)[0]["reason"]
+
+
 def test_without_a_peer_memory_module_the_plan_follows_dmabuf(node, paths):
     capture = node("dgx-h100")
     capture.remove(PEERMEM)

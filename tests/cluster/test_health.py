@@ -85,6 +85,18 @@ def test_each_cause_has_one_line_however_many_rails_it_hits(cluster, pod2):
     assert "likewise mlx5_3, mlx5_7" in mtu
 
 
+def test_uniform_choices_and_old_errors_are_not_told_but_a_missing_device_is(cluster, pod2):
+    for nic in pod2.machine.rdma_nics:
+        pod2.write(f"sys/class/net/{nic.netdev}/mtu", "4200\n")
+        pod2.write(f"sys/bus/pci/devices/{nic.address}/current_link_width", "8\n")
+        pod2.write(port(nic.name, "counters/link_downed"), "99\n")
+        pod2.record("ports", f"{nic.name}:1", pfc_mask=0)
+    pod2.remove("dev/infiniband/uverbs2")
+    (line,) = said(cluster, TWO_NODES)
+    assert "pod2: rdma-access: mlx5_2: /dev/infiniband/uverbs2 does not exist" in line
+    assert said(cluster, ONE_NODE) == []
+
+
 def test_port_state_is_read_afresh(cluster, pod2):
     assert said(cluster, TWO_NODES) == []
     pod2.take_down("mlx5_6")

@@ -40,6 +40,21 @@ def test_each_cause_is_one_line_for_the_step_and_a_dead_rail_is_not_used(guests)
     assert (report.returncode, failed) == (1, [("rdma-port", "mlx5_3")])
 
 
+def test_a_rail_that_the_task_cannot_open_is_named(guests):
+    """pytorch/pytorch#111424. Slurm denies the first task GPU 7, so a node with its numbers is denied too."""
+    device = "/dev/infiniband/uverbs0"
+    with (
+        guests[0].changed(f"chmod 600 {device}", f"chmod 666 {device}"),
+        guests[1].changed(f"mv {device} /dev/kept; mknod -m 666 {device} c 195 7", f"mv /dev/kept {device}"),
+    ):
+        _, said = srun(guests[0], "-C gpupod -N2 --ntasks-per-node=2 --gpus-per-task=4")
+        report = guests[0].run("gpupod check --quiet", check=False)
+    mode, cgroup = sorted(line for line in said if "rdma-" in line)
+    assert re.match(f"gpupod: pod1: rdma-access: mlx5_0: the user may not open {device}.*Fix: `chmod", mode)
+    assert re.match(f"gpupod: pod2: rdma-access: mlx5_0: the device cgroup denies {device}.*Fix: ", cgroup)
+    assert report.returncode == 1 and "rdma-access: mlx5_0: only root" in report.stdout
+
+
 def test_a_low_memlock_limit_is_given_as_the_task_has_it(guests):
     """openucx/ucx#8229"""
     found, said = srun(guests[0], FOUR_TASKS, "ulimit -S -l 64;")

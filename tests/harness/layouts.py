@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from .machines import parts
 from .machines.model import Cpus, HostBridge, Machine, Nic, Switch
@@ -16,7 +16,7 @@ GH200 = replace(parts.H100, pci_id="10de:2342", model="NVIDIA GH200 120GB")
 class Layout:
     """The GPUs stand in groups. A group has a PCIe switch, or its devices have a root port each."""
 
-    kind: parts.Generation = parts.H100
+    kind: parts.Generation = field(default=parts.H100, repr=False)
     gpus: int = 8
     numa_nodes: int = 2
     group: int = 1

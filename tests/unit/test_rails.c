@@ -160,6 +160,151 @@ static void a_node_without_a_nic_has_no_rails(void **state)
 	assert_rails(GP_ALL_RAILS, "");
 }
 
+#define CONNECTX_6 0x101b
+#define CONNECTX_7 0x1021
+#define BLUEFIELD_3 0xa2dc
+
+static struct gp_port *card(struct gp_port *port, uint16_t model, unsigned rate_gbps)
+{
+	port->pci.vendor = GP_VENDOR_MELLANOX;
+	port->pci.model = model;
+	port->rate_gbps = rate_gbps;
+	return port;
+}
+
+static struct gp_port *second_port(const struct gp_port *first, enum gp_port_state state)
+{
+	struct gp_port *const port = on_switch(1);
+
+	port->pci = first->pci;
+	port->pci.address++;
+	port->rate_gbps = first->rate_gbps;
+	port->state = state;
+	return port;
+}
+
+static void add_connectx_7_rails(void)
+{
+	ports.count = 0;
+	for (unsigned i = 0; i < 8; i++)
+		card(on_switch(i / 2 + 1), CONNECTX_7, 400);
+}
+
+/* `expected` is a set of ports, whatever their state. */
+static void assert_roles(gp_mask expected)
+{
+	gp_mask rails = 0;
+
+	choose(NULL);
+	for (unsigned i = 0; i < ports.count; i++)
+		rails |= ports.items[i].role == GP_PORT_RAIL ? gp_bit(i) : 0;
+	assert_int_equal(rails, expected);
+}
+
+static void a_storage_card_on_the_switch_hides_no_dead_or_slow_rail(void **state)
+{
+	static const struct {
+		uint16_t model;
+		unsigned rate_gbps;
+		enum gp_link_layer link_layer;
+	} kinds[] = {
+		{CONNECTX_7, 100, GP_LINK_INFINIBAND}, {CONNECTX_6, 200, GP_LINK_INFINIBAND},
+		{CONNECTX_6, 400, GP_LINK_INFINIBAND}, {BLUEFIELD_3, 400, GP_LINK_INFINIBAND},
+		{BLUEFIELD_3, 400, GP_LINK_ROCE},      {CONNECTX_7, 200, GP_LINK_ROCE},
+	};
+
+	(void)state;
+	for (size_t i = 0; i < GP_LENGTH(kinds); i++) {
+		for (unsigned trees = 2; trees <= 4; trees++) {
+			add_connectx_7_rails();
+			for (unsigned tree = 1; tree <= trees; tree++)
+				card(on_switch(tree), kinds[i].model, kinds[i].rate_gbps)
+					->link_layer = kinds[i].link_layer;
+			assert_roles(0xff);
+			ports.items[1].rate_gbps = 200;
+			assert_roles(0xff);
+			ports.items[0].state = ports.items[1].state = GP_PORT_DOWN;
+			assert_roles(0xff);
+			for (unsigned rail = 0; rail < 8; rail++) {
+				ports.items[rail].state = GP_PORT_DOWN;
+				ports.items[rail].awaits_manager = true;
+			}
+			assert_roles(0xff);
+		}
+	}
+}
+
+static void fast_roce_rails_beat_infiniband_storage_on_every_switch(void **state)
+{
+	(void)state;
+	add_connectx_7_rails();
+	for (unsigned i = 0; i < 8; i++) {
+		card(&ports.items[i], BLUEFIELD_3, 400)->link_layer = GP_LINK_ROCE;
+		card(on_switch(i / 2 + 1), CONNECTX_7, 200);
+	}
+	assert_roles(0xff);
+}
+
+static void a_replacement_of_another_model_is_a_rail(void **state)
+{
+	(void)state;
+	add_connectx_7_rails();
+	card(&ports.items[3], CONNECTX_6, 400);
+	assert_roles(0xff);
+}
+
+static void the_default_route_may_lead_through_a_rail(void **state)
+{
+	(void)state;
+	add_connectx_7_rails();
+	ports.items[3].is_front_end = true;
+	assert_roles(0xff);
+	card(on_switch(2), CONNECTX_7, 400);
+	assert_roles(0x1f7);
+}
+
+static void second_ports_without_a_cable_are_no_dead_rails(void **state)
+{
+	(void)state;
+	for (unsigned tree = 1; tree <= 4; tree++)
+		second_port(card(on_switch(tree), CONNECTX_7, 400), GP_PORT_DOWN);
+	assert_roles(0x55);
+	ports.items[2].state = GP_PORT_DOWN;
+	assert_roles(0x55);
+	for (unsigned i = 0; i < 8; i++)
+		ports.items[i].state = i == 3 ? GP_PORT_DOWN : GP_PORT_ACTIVE;
+	assert_roles(0xff);
+}
+
+static void a_site_may_cable_one_card_of_each_switch(void **state)
+{
+	(void)state;
+	add_connectx_7_rails();
+	for (unsigned i = 1; i < 8; i += 2)
+		ports.items[i].state = GP_PORT_DOWN;
+	assert_roles(0x55);
+}
+
+static void a_distant_dead_card_counts_if_it_evens_the_shares(void **state)
+{
+	(void)state;
+	for (unsigned i = 0; i < 8; i++)
+		card(on_numa_node(i / 2), CONNECTX_7, 400);
+	card(on_numa_node(0), BLUEFIELD_3, 400);
+	ports.items[5].state = GP_PORT_DOWN;
+	assert_roles(0xff);
+
+	ports.count = 0;
+	for (unsigned i = 0; i < 4; i++)
+		card(on_numa_node(i), CONNECTX_7, 400);
+	ports.items[1].state = GP_PORT_DOWN;
+	assert_roles(0xf);
+	ports.items[3].state = GP_PORT_DOWN;
+	assert_roles(0x5);
+	ports.items[3].lacks_carrier = true;
+	assert_roles(0xf);
+}
+
 static void generate(uint64_t seed)
 {
 	build_machine(&machine, (struct shape){2, 2, 1, 1});
@@ -238,6 +383,13 @@ int main(void)
 		TEST(a_gpu_whose_nics_have_vanished_borrows_too),
 		TEST(a_spare_port_that_is_down_is_uncabled_unless_listed),
 		TEST(a_node_without_a_nic_has_no_rails),
+		TEST(a_storage_card_on_the_switch_hides_no_dead_or_slow_rail),
+		TEST(fast_roce_rails_beat_infiniband_storage_on_every_switch),
+		TEST(a_replacement_of_another_model_is_a_rail),
+		TEST(the_default_route_may_lead_through_a_rail),
+		TEST(second_ports_without_a_cable_are_no_dead_rails),
+		TEST(a_site_may_cable_one_card_of_each_switch),
+		TEST(a_distant_dead_card_counts_if_it_evens_the_shares),
 		TEST(no_gpu_of_a_generated_machine_has_a_nearer_rail),
 	};
 

@@ -6,6 +6,18 @@
 static const struct gp_cause no_driver =
 	GP_TOLD(WARN, "load the adapter's RDMA driver, such as mlx5_ib");
 
+/* A management NIC's RDMA device says nothing of the InfiniBand driver. */
+static bool has_infiniband_driver(const struct gp_ports *ports)
+{
+	for (unsigned i = 0; i < ports->count; i++) {
+		if (ports->items[i].role == GP_PORT_RAIL ||
+		    ports->items[i].link_layer != GP_LINK_ROCE ||
+		    ports->items[i].pci.vendor == GP_VENDOR_MELLANOX)
+			return true;
+	}
+	return false;
+}
+
 static bool find_driverless_adapters(const struct gp_machine *machine, struct gp_findings *findings)
 {
 	bool found = false;
@@ -31,7 +43,8 @@ static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 		return;
 	}
 	if (gp_find_missing_rails(scope, findings) ||
-	    (node->ports.count == 0 && find_driverless_adapters(&node->machine, findings)))
+	    (!has_infiniband_driver(&node->ports) &&
+	     find_driverless_adapters(&node->machine, findings)))
 		return;
 	if (gp_scope_first_rail(scope) || gp_require_rails(scope, findings))
 		gp_found(findings, &gp_fine, GP_WHOLE_NODE, "%u rails",

@@ -7,7 +7,7 @@
 #define DISABLE_ACS "turn ACS off in the BIOS, or with `setpci -s ADDRESS ECAP_ACS+6.w=0`"
 
 static const struct gp_cause redirecting = GP_TOLD(FAIL, DISABLE_ACS);
-static const struct gp_cause validating = GP_TOLD(WARN, DISABLE_ACS);
+static const struct gp_cause validating = GP_QUIET(WARN, DISABLE_ACS);
 static const struct gp_cause config_unreadable = GP_QUIET(UNKNOWN, "run `gpupod check` as root");
 static const struct gp_cause translating =
 	GP_TOLD(WARN, "boot with iommu=pt, or turn the IOMMU off");

@@ -7,6 +7,8 @@
 
 static const struct gp_cause link_down =
 	GP_TOLD(FAIL, "check the cable and the switch's port, and that a RoCE netdev is up");
+static const struct gp_cause no_carrier = GP_TOLD(
+	FAIL, "look for the adapter in dmesg, then stop and start the instance, or replace it");
 static const struct gp_cause no_active_port =
 	GP_TOLD(WARN, "check the cable, the switch's port and the subnet manager");
 static const struct gp_cause no_subnet_manager =
@@ -26,7 +28,8 @@ static void report_dead_rail(const struct gp_scope *scope, const struct gp_port 
 			     const char *state, struct gp_findings *findings)
 {
 	const gp_mask owners = port->home_gpus & scope->gpus;
-	const bool unmanaged = strstr(state, "INIT") && port->link_layer == GP_LINK_INFINIBAND;
+	const bool unmanaged = port->awaits_manager && port->link_layer == GP_LINK_INFINIBAND;
+	const struct gp_cause *const otherwise = port->lacks_carrier ? &no_carrier : &link_down;
 	struct gp_text effect = {0};
 
 	if (owners) {
@@ -39,7 +42,7 @@ static void report_dead_rail(const struct gp_scope *scope, const struct gp_port 
 		else
 			gp_text_add(&effect, "no rail");
 	}
-	gp_found(findings, unmanaged ? &no_subnet_manager : &link_down, gp_port_subject(port).text,
+	gp_found(findings, unmanaged ? &no_subnet_manager : otherwise, gp_port_subject(port).text,
 		 "the rail is down (%s)%s", state[0] ? state : "not active",
 		 gp_text_string(&effect));
 	gp_text_free(&effect);
@@ -52,12 +55,23 @@ static bool is_cut_off(const struct gp_scope *scope)
 
 	for (unsigned i = 0; i < ports->count; i++) {
 		if (ports->items[i].role == GP_PORT_RAIL ||
-		    (ports->items[i].link_layer == GP_LINK_INFINIBAND &&
+		    (ports->items[i].kind == GP_PORT_PHYSICAL &&
+		     ports->items[i].link_layer == GP_LINK_INFINIBAND &&
 		     ports->items[i].state != GP_PORT_DOWN))
 			return false;
 	}
 	return true;
 }
+
+static const char *const kinds[] = {
+	[GP_PORT_VIRTUAL_FUNCTION] = "a virtual function",
+	[GP_PORT_SCALABLE_FUNCTION] = "a scalable function",
+	[GP_PORT_SOFT_ROCE] = "Soft-RoCE",
+	[GP_PORT_IWARP] = "iWARP",
+	[GP_PORT_REPRESENTOR] = "a representor",
+	[GP_PORT_SMI] = "subnet management",
+	[GP_PORT_NVSWITCH] = "NVSwitch management",
+};
 
 static void judge_ports(const struct gp_scope *scope, const struct gp_facts *facts,
 			struct gp_findings *findings)
@@ -73,7 +87,10 @@ static void judge_ports(const struct gp_scope *scope, const struct gp_facts *fac
 		const struct gp_port *const port = &ports->items[i];
 		const struct gp_subject name = gp_port_subject(port);
 
-		if (port->state == GP_PORT_UNKNOWN)
+		if (port->kind != GP_PORT_PHYSICAL && port->role != GP_PORT_RAIL)
+			gp_found(findings, &gp_not_applicable, name.text, "no rail (%s)",
+				 kinds[port->kind]);
+		else if (port->state == GP_PORT_UNKNOWN)
 			gp_found(findings, &gp_unreadable, name.text, "its state cannot be read");
 		else if (port->state == GP_PORT_DOWN && gp_scope_has_rail(scope, port))
 			report_dead_rail(scope, port, gp_port_facts(facts)->states[i], findings);

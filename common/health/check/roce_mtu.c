@@ -67,13 +67,31 @@ static unsigned verbs_mtu_within(unsigned netdev_mtu)
 	return mtu;
 }
 
+/* The MTU that all of several rails have, where the profile asks for none; else 0. */
+static unsigned sites_mtu(const struct gp_scope *scope, const struct gp_facts *facts)
+{
+	const struct gp_scope whole = gp_scope_whole_node(scope->config, scope->node, NULL);
+	unsigned common = 0;
+	unsigned count = 0;
+
+	gp_for_each_roce_rail (i, &whole) {
+		const unsigned mtu = gp_gid_facts(facts)->rails[i].mtu;
+
+		if (mtu && count++ && mtu != common)
+			return 0;
+		common = MAX(common, mtu);
+	}
+	return count > 1 && !scope->node->profile.mtu ? common : 0;
+}
+
 static void judge_mtu(const struct gp_scope *scope, const struct gp_port *port,
-		      const struct gp_rail_gid *gid, unsigned reported,
+		      const struct gp_rail_gid *gid, unsigned reported, unsigned chosen,
 		      struct gp_findings *findings)
 {
 	const struct gp_subject rail = gp_port_subject(port);
 	const unsigned required = scope->node->profile.mtu;
-	const unsigned due = required ? required : JUMBO_MTU;
+	const unsigned jumbo = verbs_mtu_within(chosen) == FULL_VERBS_MTU ? chosen : JUMBO_MTU;
+	const unsigned due = required ? required : jumbo;
 	const unsigned mtu = gid->mtu;
 	const unsigned verbs_mtu = MIN(reported ? reported : FULL_VERBS_MTU, verbs_mtu_within(mtu));
 
@@ -96,12 +114,13 @@ static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 		  struct gp_findings *findings)
 {
 	const unsigned *const reported = gp_facts_get(facts, &verbs_reading);
+	const unsigned chosen = sites_mtu(scope, facts);
 
 	if (!gp_require_roce_rails(scope, findings))
 		return;
 	gp_for_each_roce_rail (i, scope)
 		judge_mtu(scope, &scope->node->ports.items[i], &gp_gid_facts(facts)->rails[i],
-			  reported[i], findings);
+			  reported[i], chosen, findings);
 }
 
 const struct gp_check gp_roce_mtu_check = {

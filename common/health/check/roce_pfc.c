@@ -7,6 +7,8 @@
 
 static const struct gp_cause pfc_below_profile = GP_TOLD(FAIL, ENABLE_PFC);
 static const struct gp_cause no_pfc = GP_TOLD(WARN, ENABLE_PFC);
+static const struct gp_cause lossy_fabric =
+	GP_QUIET(WARN, "unless the fabric is lossy by design, " ENABLE_PFC);
 static const struct gp_cause lossy_class = GP_TOLD(
 	WARN, "set NCCL_IB_TC, or NCCL_IB_SL without a DSCP table, to reach such a priority");
 
@@ -131,9 +133,22 @@ static struct gp_subject list_priorities(unsigned priorities)
 	return list;
 }
 
+/* Whether PFC is off on all of several rails, as a site chooses that relies on ECN alone. */
+static bool is_lossy_throughout(const struct gp_ports *ports, const struct flow_control *control)
+{
+	unsigned answers = 0;
+
+	for (unsigned i = 0; i < ports->count; i++) {
+		if (control->dcb[i].pfc)
+			return false;
+		answers += control->dcb[i].answered;
+	}
+	return answers > 1;
+}
+
 static void judge_pfc(const struct gp_scope *scope, const struct gp_port *port,
 		      const struct gp_dcb *dcb, struct forced_class driver,
-		      struct gp_findings *findings)
+		      const struct gp_cause *if_off, struct gp_findings *findings)
 {
 	const struct gp_subject rail = gp_port_subject(port);
 	const struct gp_profile *const profile = &scope->node->profile;
@@ -152,7 +167,7 @@ static void judge_pfc(const struct gp_scope *scope, const struct gp_port *port,
 			 "the priorities with PFC on %s are %s, where a %s has %s", port->netdev,
 			 lossless.text, profile->name, list_priorities(required).text);
 	else if (!dcb->pfc)
-		gp_found(findings, &no_pfc, rail.text,
+		gp_found(findings, if_off, rail.text,
 			 "PFC is off on %s, so congestion drops packets", port->netdev);
 	else if (!(dcb->pfc & gp_bit(priority)))
 		gp_found(findings, &lossy_class, rail.text,
@@ -167,12 +182,14 @@ static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 		  struct gp_findings *findings)
 {
 	const struct flow_control *const control = gp_facts_get(facts, &flow_control_reading);
+	const struct gp_cause *const if_off =
+		is_lossy_throughout(&scope->node->ports, control) ? &lossy_fabric : &no_pfc;
 
 	if (!gp_require_roce_rails(scope, findings))
 		return;
 	gp_for_each_roce_rail (i, scope)
 		judge_pfc(scope, &scope->node->ports.items[i], &control->dcb[i],
-			  control->classes[i], findings);
+			  control->classes[i], if_off, findings);
 }
 
 const struct gp_check gp_roce_pfc_check = {

@@ -48,15 +48,22 @@ static void read_pcie(const struct gp_scope *scope, void *result)
 	const struct gp_node *const node = scope->node;
 	const struct gp_root *const root = &node->root;
 	const struct gp_port *const first_rail = gp_scope_first_rail(scope);
+	const struct gp_scope whole = gp_scope_whole_node(scope->config, node, NULL);
 
 	gp_pcie_layout_read(node, &pcie->layout);
 	/* A GPU is idle before a launch, and may then have lowered its link's speed. */
-	gp_for_each_bit (i, scope->gpus) {
+	gp_for_each_bit (i, whole.gpus) {
 		pcie->gpu_links[i] =
 			read_link(root, node->machine.gpus[i].pci.address, !scope->at_launch);
 	}
-	gp_for_each_rail (i, scope)
+	gp_for_each_rail (i, &whole)
 		pcie->port_links[i] = read_link(root, node->ports.items[i].pci.address, true);
+	for (unsigned i = 0; i < pcie->layout.uplink_count; i++) {
+		const struct gp_uplink *const uplink = &pcie->layout.uplinks[i];
+
+		pcie->uplinks[i] =
+			read_link(root, uplink->address, uplink->rail_count || !scope->at_launch);
+	}
 	for (unsigned i = 0; i < pcie->layout.bridge_count; i++) {
 		const struct gp_bridge *const bridge = &pcie->layout.bridges[i];
 

@@ -16,6 +16,8 @@ struct gp_pcie_facts {
 	struct gp_pcie_layout layout;
 	enum gp_iommu iommu;
 	struct gp_acs acs[GP_MAX_BRIDGES];
+	/* These are read for the whole node, since each is judged beside the others. */
+	struct gp_pcie_link uplinks[GP_MAX_UPLINKS];
 	struct gp_pcie_link gpu_links[GP_MAX_GPUS];
 	struct gp_pcie_link port_links[GP_MAX_PORTS];
 };

@@ -99,17 +99,65 @@ static unsigned lesser_known(unsigned own, unsigned parents)
 	return parents && parents < own ? parents : own;
 }
 
-static struct gp_pcie_link read_best_link(const struct gp_root *root, gp_pci_address device,
-					  const struct path *path)
+/* The last of the path's first `depth` bridges; or the device, if there is none. */
+static gp_pci_address port_above(gp_pci_address device, const struct path *path, unsigned depth)
 {
-	const gp_pci_address parent = path->length ? path->bridges[path->length - 1] : device;
+	return depth ? path->bridges[depth - 1] : device;
+}
 
+static struct gp_pcie_link read_best_link(const struct gp_root *root, gp_pci_address device,
+					  gp_pci_address parent)
+{
 	return (struct gp_pcie_link){
 		.width = (uint8_t)lesser_known(gp_pcie_width(root, device, "max_link_width"),
 					       gp_pcie_width(root, parent, "max_link_width")),
 		.speed = (uint16_t)lesser_known(gp_pcie_speed(root, device, "max_link_speed"),
 						gp_pcie_speed(root, parent, "max_link_speed")),
 	};
+}
+
+/* NULL if there is no room for another. */
+static struct gp_uplink *find_uplink(const struct gp_root *root, const struct path *path,
+				     unsigned depth, struct gp_pcie_layout *layout)
+{
+	const gp_pci_address address = path->bridges[depth];
+	const gp_pci_address above = port_above(address, path, depth);
+	unsigned i = 0;
+
+	while (i < layout->uplink_count && layout->uplinks[i].address != address)
+		i++;
+	if (i == GP_MAX_UPLINKS)
+		return NULL;
+	if (i == layout->uplink_count)
+		layout->uplinks[layout->uplink_count++] =
+			(struct gp_uplink){.address = address,
+					   .above = above,
+					   .depth = (uint8_t)depth,
+					   .best = read_best_link(root, address, above)};
+	return &layout->uplinks[i];
+}
+
+/*
+ * Adds `device`, which describes a GPU or a rail, to the links above it. Every second bridge is an
+ * upstream port, and no link joins that to the downstream ports of its own switch. A virtual
+ * machine's switches are emulated.
+ */
+static void add_uplinks(const struct gp_root *root, const struct path *path,
+			struct gp_uplink device, struct gp_pcie_layout *layout)
+{
+	if (!path->known || layout->platform == GP_PLATFORM_VIRTUAL)
+		return;
+	for (unsigned depth = path->length % 2; depth + 2 <= path->length; depth += 2) {
+		struct gp_uplink *const uplink = find_uplink(root, path, depth, layout);
+
+		if (!uplink)
+			return;
+		if (uplink->rail_count == 0)
+			uplink->first_rail = device.first_rail;
+		uplink->rail_count += device.rail_count;
+		uplink->gpus |= device.gpus;
+		uplink->users |= device.users;
+	}
 }
 
 static void add_bridge(const struct gp_root *root, gp_pci_address address, unsigned gpu,
@@ -162,7 +210,10 @@ static void discover(const struct gp_node *node, struct gp_pcie_layout *layout)
 		const gp_pci_address gpu = node->machine.gpus[i].pci.address;
 
 		gpu_paths[i] = read_path(root, gpu);
-		layout->gpu_links[i] = read_best_link(root, gpu, &gpu_paths[i]);
+		layout->gpu_links[i] = read_best_link(
+			root, gpu, port_above(gpu, &gpu_paths[i], gpu_paths[i].length));
+		add_uplinks(root, &gpu_paths[i],
+			    (struct gp_uplink){.gpus = gp_bit(i), .users = gp_bit(i)}, layout);
 	}
 	for (unsigned i = 0; i < node->ports.count; i++) {
 		const struct gp_port *const port = &node->ports.items[i];
@@ -170,7 +221,13 @@ static void discover(const struct gp_node *node, struct gp_pcie_layout *layout)
 			continue;
 
 		const struct path path = read_path(root, port->pci.address);
-		layout->port_links[i] = read_best_link(root, port->pci.address, &path);
+		layout->port_links[i] = read_best_link(
+			root, port->pci.address, port_above(port->pci.address, &path, path.length));
+		add_uplinks(root, &path,
+			    (struct gp_uplink){.users = port->home_gpus,
+					       .rail_count = 1,
+					       .first_rail = (uint16_t)i},
+			    layout);
 		/* A virtual machine needs ACS, and its ports are not the real ones. */
 		if (layout->platform == GP_PLATFORM_VIRTUAL)
 			continue;

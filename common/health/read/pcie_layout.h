@@ -5,6 +5,7 @@
 #include "common/health/facts.h"
 
 #define GP_MAX_BRIDGES 256
+#define GP_MAX_UPLINKS 128
 
 enum gp_platform {
 	GP_PLATFORM_UNKNOWN,
@@ -26,12 +27,26 @@ struct gp_bridge {
 	uint16_t acs_offset;
 };
 
+/* The link from a switch towards the root, above some GPU or rail. */
+struct gp_uplink {
+	gp_pci_address address; /* of the switch's upstream port */
+	gp_pci_address above;   /* the port at the other end */
+	gp_mask gpus;           /* below it */
+	gp_mask users;          /* those, and the GPUs of the rails below it */
+	uint16_t rail_count;    /* below it */
+	uint16_t first_rail;
+	uint8_t depth; /* how many bridges are above it */
+	struct gp_pcie_link best;
+};
+
 /* What cannot change before a reboot. */
 struct gp_pcie_layout {
 	enum gp_platform platform;
 	bool paths_known;
 	unsigned bridge_count;
 	struct gp_bridge bridges[GP_MAX_BRIDGES];
+	unsigned uplink_count;
+	struct gp_uplink uplinks[GP_MAX_UPLINKS];
 	/* The best that both ends of each link can do. */
 	struct gp_pcie_link gpu_links[GP_MAX_GPUS];
 	struct gp_pcie_link port_links[GP_MAX_PORTS];

@@ -19,6 +19,13 @@ static void add_state(const struct gp_root *root, const struct gp_port *port, co
 	}
 }
 
+/* A host may have hundreds of idle functions, and each read is a question to the firmware. */
+static bool is_dead(const struct gp_port *port)
+{
+	return port->state == GP_PORT_DOWN &&
+	       (port->role == GP_PORT_RAIL || port->kind == GP_PORT_PHYSICAL);
+}
+
 static void read_states(const struct gp_scope *scope, void *result)
 {
 	struct gp_port_facts *const facts = result;
@@ -36,10 +43,14 @@ static void read_states(const struct gp_scope *scope, void *result)
 		const struct gp_port *const port = &node->ports.items[i];
 		struct gp_text words = {0};
 
-		if (port->state != GP_PORT_DOWN)
+		if (!is_dead(port))
 			continue;
-		add_state(&node->root, port, "state", &words);
-		add_state(&node->root, port, "phys_state", &words);
+		if (port->lacks_carrier) {
+			gp_text_put(&words, "no carrier");
+		} else {
+			add_state(&node->root, port, "state", &words);
+			add_state(&node->root, port, "phys_state", &words);
+		}
 		gp_copy_string(facts->states[i], sizeof(facts->states[i]), gp_text_string(&words));
 		gp_text_free(&words);
 	}
@@ -50,7 +61,7 @@ static bool has_no_port_or_a_dead_one(const struct gp_scope *scope)
 	const struct gp_ports *const ports = &scope->node->ports;
 
 	for (unsigned i = 0; i < ports->count; i++) {
-		if (ports->items[i].state == GP_PORT_DOWN)
+		if (is_dead(&ports->items[i]))
 			return true;
 	}
 	return ports->count == 0;

@@ -37,7 +37,9 @@ void gp_keep_nccl_settings(const char *line, struct gp_text *kept)
 
 	if ((value && GP_MATCHES(line, "NCCL_*") && digits <= MOST_DIGITS && !value[1 + digits]) ||
 	    GP_MATCHES(line, "NCCL_TOPO_FILE=*", "NCCL_IB_HCA=*", "NCCL_IB_ADDR_FAMILY=*",
-		       "NCCL_NET=*", "NCCL_NET_GDR_LEVEL=*", "NCCL_SOCKET_IFNAME=*"))
+		       "NCCL_NET=*", "NCCL_NET_PLUGIN=[Nn]one", "NCCL_P2P_LEVEL=*",
+		       "NCCL_NET_MERGE_LEVEL=*", "NCCL_NETDEVS_POLICY=*", "NCCL_NET_GDR_LEVEL=*",
+		       "NCCL_SOCKET_IFNAME=*"))
 		gp_keep_all(line, kept);
 }
 

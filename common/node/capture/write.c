@@ -1,17 +1,24 @@
 #include "common/node/capture/write.h"
 
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/node/nccl_conf.h"
 #include "common/node/open.h"
 #include "common/topology/discover.h"
 #include "common/topology/front_end.h"
+#include "common/topology/port_kinds.h"
 
 static const struct gp_capture_pattern patterns[] = {
 	{GP_ANY_PCI_DEVICE "vendor", gp_keep_all},
 	{GP_ANY_PCI_DEVICE "device", gp_keep_all},
 	{GP_ANY_PCI_DEVICE "class", gp_keep_all},
 	{GP_ANY_RDMA_DEVICE "device", gp_keep_all},
+	{GP_ANY_RDMA_DEVICE "device/vendor", gp_keep_all},
+	{GP_ANY_RDMA_DEVICE "device/physfn", gp_keep_nothing},
+	{GP_ANY_RDMA_DEVICE "device/net/*", gp_keep_nothing},
+	{GP_ANY_RDMA_DEVICE "node_type", gp_keep_all},
 	{GP_ANY_RDMA_DEVICE "parent", gp_keep_all},
 	{GP_ANY_RDMA_DEVICE "ports/*/state", gp_keep_all},
 	{GP_ANY_RDMA_DEVICE "ports/*/rate", gp_keep_all},
@@ -20,6 +27,9 @@ static const struct gp_capture_pattern patterns[] = {
 	{GP_ANY_NETDEV "device", gp_keep_all},
 	{GP_ANY_NETDEV "lower_*", gp_keep_all},
 	{GP_ANY_NETDEV "operstate", gp_keep_all},
+	{GP_ANY_NETDEV "carrier", gp_keep_all},
+	{GP_ANY_NETDEV "flags", gp_keep_all},
+	{GP_ANY_NETDEV "phys_port_name", gp_keep_all},
 	{GP_ANY_NETDEV "speed", gp_keep_all},
 	{"sys/class/dmi/id/sys_vendor", gp_keep_all},
 	{"sys/class/dmi/id/product_name", gp_keep_all},
@@ -47,6 +57,32 @@ static void write_layout(struct gp_child *child, const struct gp_node *node, con
 	gp_folder_text(folder, GP_CAPTURE_TOPOLOGY, &xml);
 }
 
+/* The real VPD has a serial number. */
+static void write_nvswitch_marks(const struct gp_ports *ports, struct gp_folder *folder)
+{
+	char path[sizeof(ports->items->device) + 64];
+
+	for (unsigned i = 0; i < ports->count; i++) {
+		if (ports->items[i].kind != GP_PORT_NVSWITCH)
+			continue;
+		snprintf(path, sizeof(path), GP_RDMA_DEVICES "/%s/device/vpd",
+			 ports->items[i].device);
+		gp_folder_print(folder, path, GP_NVSWITCH_MARK "\n");
+	}
+}
+
+/* The real routes would give away addresses. Which is the default matters only to a port. */
+static void write_route(const struct gp_node *node, struct gp_folder *folder)
+{
+	bool through_port = false;
+
+	for (unsigned i = 0; i < node->ports.count; i++)
+		through_port |= node->ports.items[i].is_front_end;
+	if (*node->front_end)
+		gp_folder_print(folder, GP_ROUTES, through_port ? GP_DEFAULT_ROUTE : GP_OTHER_ROUTE,
+				node->front_end);
+}
+
 void gp_capture_node(struct gp_child *child, const struct gp_node *node,
 		     const struct gp_node_config *config, struct gp_folder *folder)
 {
@@ -56,9 +92,8 @@ void gp_capture_node(struct gp_child *child, const struct gp_node *node,
 	if (node->machine.core_count > 0)
 		write_layout(child, node, config->topology, folder);
 	gp_capture_copy(child, &node->root, patterns, folder);
-	/* The real routes would give away the site's addresses. */
-	if (*node->front_end)
-		gp_folder_print(folder, GP_ROUTES, GP_DEFAULT_ROUTE, node->front_end);
+	write_nvswitch_marks(&node->ports, folder);
+	write_route(node, folder);
 	gp_nccl_conf_parse(node->nccl_conf.data, GP_FROM_NODES_NCCL_CONF, &site);
 
 	/* In a virtual machine, only NCCL's topology file pairs GPUs with rails. */

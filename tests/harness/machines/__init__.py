@@ -24,6 +24,7 @@ MACHINES: dict[str, Callable[[], Machine]] = {
     "hgx-a100": dgx.hgx_a100,
     "hgx-a100-no-nic": dgx.hgx_a100_no_nic,
     "hgx-a100-roce": dgx.hgx_a100_roce,
+    "hgx-b200": dgx.hgx_b200,
     "aws-p4d": partial(clouds.aws_p4, "p4d.24xlarge", parts.A100),
     "aws-p4de": partial(clouds.aws_p4, "p4de.24xlarge", parts.A100_80GB),
     "aws-p5": clouds.aws_p5,

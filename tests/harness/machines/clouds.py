@@ -11,7 +11,7 @@ OCI_DMI = {"sys_vendor": "Oracle Corporation", "chassis_asset_tag": "OracleCloud
 GCP_DMI = {"sys_vendor": "Google", "product_name": "Google Compute Engine"}
 
 
-def _efa(bus: int, version: int, slot: int = 0) -> Nic:
+def efa(bus: int, version: int, slot: int = 0) -> Nic:
     return Nic(bus, f"1d0f:efa{version}", 0x0200, slot=slot, speed=(0, 8, 16, 32)[version],
                driver="efa", name=f"rdmap{bus}s{slot}", link_layer=UNSPECIFIED,
                rate=(100, 100, 200, 400)[version])
@@ -26,8 +26,8 @@ def _aws(instance: str, kind: Generation, cores: int, hosts: list[HostBridge]) -
 
 def aws_p4(instance: str, kind: Generation) -> Machine:
     """No switch is visible: two GPUs and an EFA device share each root bus."""
-    hosts = [HostBridge(bus, index // 2, [_efa(bus, 0, 0x1B), kind.gpu(bus, slot=0x1C),
-                                          kind.gpu(bus, slot=0x1D)])
+    hosts = [HostBridge(bus, index // 2, [efa(bus, 0, 0x1B), kind.gpu(bus, slot=0x1C),
+                                         kind.gpu(bus, slot=0x1D)])
              for index, bus in enumerate((0x10, 0x20, 0x90, 0xA0))]
     hosts.append(HostBridge(0x80, 1, [kind.nvswitch(0x80, slot=s) for s in range(0x1A, 0x20)]))
     return _aws(instance, kind, 48, hosts)
@@ -39,7 +39,7 @@ def _aws_switched(instance: str, kind: Generation, efa_version: int, efas_per_sw
     hosts = []
     for index, first in enumerate(first_gpus):
         devices: list[Device | Switch] = [
-            *(_efa(bus, efa_version) for bus in range(first - efas_per_switch, first)),
+            *(efa(bus, efa_version) for bus in range(first - efas_per_switch, first)),
             *(kind.gpu(first + i) for i in range(8 // len(first_gpus)))]
         hosts.append(HostBridge(first - 8, index * 2 // len(first_gpus),
                                 [Switch(first - 7, devices)]))
@@ -62,7 +62,7 @@ def aws_p6_b200() -> Machine:
     assert isinstance(switch, Switch)
     for index, bus in enumerate((0x73, 0x74)):
         machine.remove(machine.nic(f"rdmap{bus}s0"))
-        switch.children += [_efa(bus - 2, 3), B200.infiniband(bus, f"ibp{bus}s0f0")]
+        switch.children += [efa(bus - 2, 3), B200.nvswitch_bridge(bus, f"ibp{bus}s0f0")]
     return machine
 
 

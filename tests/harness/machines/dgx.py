@@ -1,7 +1,7 @@
 """NVIDIA's DGX A100 and DGX H100, and the damaged or rearranged ones that tests share."""
 
 from .model import Cpus, HostBridge, Machine, Switch
-from .parts import A100, H100, ethernet, to_roce
+from .parts import A100, B200, H100, ethernet, to_roce
 
 
 def a100() -> Machine:
@@ -53,6 +53,18 @@ def hgx_a100() -> Machine:
     machine = a100()
     machine.dmi = {"sys_vendor": "Example", "product_name": "HGX server"}
     return machine
+
+
+def hgx_b200() -> Machine:
+    """No NVSwitch is a PCI device. The four functions that manage them share the switch of mlx5_4."""
+    gpus = (0x1B, 0x43, 0x52, 0x61, 0x9D, 0xC3, 0xD1, 0xDF)
+    switches = [Switch(gpu - 5, [B200.infiniband(gpu - 3, f"mlx5_{number}"), B200.gpu(gpu)])
+                for number, gpu in enumerate(gpus)]
+    switches[4].children += [B200.nvswitch_bridge(0x9B, f"mlx5_{8 + f}", function=f) for f in range(4)]
+    hosts = [HostBridge(switch.bus - 1, index // 4, [switch]) for index, switch in enumerate(switches)]
+    hosts.append(HostBridge(0x00, 0, [ethernet(0x0B, "8086:1563", "ixgbe", rate=10)]))
+    return Machine(Cpus(sockets=2, numa_nodes=2, cores=96), hosts,
+                   {"sys_vendor": "Example", "product_name": "HGX server"}, nvlinks=B200.nvlinks)
 
 
 def a100_port_down() -> Machine:

@@ -8,6 +8,7 @@ from dataclasses import KW_ONLY, dataclass, field
 INFINIBAND = "InfiniBand"
 ETHERNET = "Ethernet"
 UNSPECIFIED = "Unspecified"
+NVSWITCH_MARK = "SMDL=SW_MNG"
 
 
 @dataclass(eq=False)
@@ -50,6 +51,8 @@ class Nic(Device):
     rate: int = 100  # Gb/s
     mtu: int = 1500
     active: bool = True
+    vpd: str = ""  # a vendor's field in its vital product data
+    physical: Nic | None = None  # of a virtual function, as its host sees it
 
     @property
     def host_id(self) -> int:

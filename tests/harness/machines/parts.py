@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .model import ETHERNET, INFINIBAND, Device, Gpu, Nic, Switch
+from .model import ETHERNET, INFINIBAND, NVSWITCH_MARK, Device, Gpu, Nic, Switch
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,12 @@ class Generation:
         return Nic(bus, self.connectx_id, 0x0207, function=function, domain=domain,
                    speed=self.speed, driver="mlx5_core", name=name,
                    netdev=f"ibp{bus}s0f{function}", link_layer=INFINIBAND, rate=self.rate, mtu=2044)
+
+    def nvswitch_bridge(self, bus: int, name: str, *, function: int = 0) -> Nic:
+        """A function of the ConnectX through which a board without PCI NVSwitches manages them."""
+        nic = self.infiniband(bus, name, function=function)
+        nic.speed, nic.width, nic.rate, nic.vpd = 16, 2, 100, NVSWITCH_MARK
+        return nic
 
     def roce(self, bus: int, name: str, *, function: int = 0, domain: int = 0) -> Nic:
         nic = self.infiniband(bus, name, function=function, domain=domain)

@@ -7,14 +7,16 @@ import os
 import struct
 from pathlib import Path
 
-from .model import (ETHERNET, INFINIBAND, Bridge, Device, Gpu, Machine, Nic, cpu_list,
-                    functions_on, mask_words)
+from .model import (ETHERNET, INFINIBAND, NVSWITCH_MARK, Bridge, Device, Gpu, Machine, Nic,
+                    cpu_list, functions_on, mask_words)
 
 DRIVER_VERSION = "550.90.07"
 FABRIC_MANAGER_PID = 2417
 ACS_OFFSET = 0x148  # of the capability in a port's config file; its control word is 6 bytes on
 RATE_NAMES = {25: "1X EDR", 40: "4X QDR", 100: "4X EDR", 200: "4X HDR", 400: "4X NDR"}
 PCIE_SPEEDS = (0, 2.5, 5, 8, 16, 32, 64)
+PORT_COUNTERS = ("link_downed", "link_error_recovery", "symbol_error", "port_rcv_errors")
+EFA_COUNTERS = ("rx_drops", "retrans_timeout_events", "unresponsive_remote_events")
 
 
 def write_tree(machine: Machine, root: Path) -> None:
@@ -46,6 +48,14 @@ def _config_space(device: Device, acs_on: bool) -> bytes:
         space[0x0E] = 1
         space[0x18:0x1B] = device.bus, device.secondary, device.subordinate
     return bytes(space)
+
+
+def _vpd(nic: Nic) -> bytes:
+    """A name, the read-only fields with a serial number, and the end tag."""
+    name = b"ConnectX"
+    values = {b"SN": f"MT{nic.host_id:010}".encode(), b"VA": f"MLX:MN=MLNX:{nic.vpd}".encode(), b"RV": b"\0"}
+    fields = b"".join(key + bytes([len(value)]) + value for key, value in values.items())
+    return struct.pack("<BH", 0x82, len(name)) + name + struct.pack("<BH", 0x90, len(fields)) + fields + b"\x78"
 
 
 class _Writer:
@@ -179,8 +189,15 @@ class _Writer:
         uverbs = f"uverbs{self.machine.rdma_nics.index(nic)}"
         self.class_device(parent, "infiniband_verbs", uverbs, {"ibdev": nic.name})
         self.files("dev/infiniband", {uverbs: b""})
+        self.files(f"{port}/hw_counters", dict.fromkeys(EFA_COUNTERS if efa else ["local_ack_timeout_err"], 0))
         if efa:
             self.files(parent, {"p2p": "NVIDIA"})
+        else:
+            self.files(f"{port}/counters", dict.fromkeys(PORT_COUNTERS, 0))
+        if nic.vpd:
+            self.files(parent, {"vpd": _vpd(nic)})
+        if nic.physical:
+            (self.root / parent / "physfn").symlink_to(f"../{nic.physical.address}")
         self.files(f"sys/module/{'efa_nv_peermem' if efa else 'nvidia_peermem'}",
                    {"version": "1.1.1" if efa else DRIVER_VERSION})
 
@@ -197,7 +214,7 @@ class _Writer:
         for switch in self.machine.nvswitches:
             self.files(f"proc/driver/nvidia-nvswitch/devices/{switch.address}",
                        {"information": "BIOS Version: 92.10.14.00.01"})
-        if self.machine.nvswitches:
+        if self.machine.nvswitches or any(nic.vpd == NVSWITCH_MARK for nic in self.machine.nics):
             self.files("run/nvidia-fabricmanager", {"nv-fabricmanager.pid": FABRIC_MANAGER_PID})
             self.files(f"proc/{FABRIC_MANAGER_PID}", {
                 "comm": "nv-fabricmanage", "cmdline": b"/usr/bin/nv-fabricmanager\0",
