@@ -172,7 +172,7 @@ static unsigned count_devices(const struct search *search)
 }
 
 /* A channel leaves the node by one device, and the policy may allow each GPU only so many. */
-static long most_devices(const struct search *search)
+static unsigned most_devices(const struct search *search)
 {
 	const struct gp_nccl_settings *const settings = search->settings;
 	const char *const policy = settings->values[GP_NCCL_NETDEVS_POLICY];
@@ -188,16 +188,16 @@ static long most_devices(const struct search *search)
 		most = MIN(most, blocks);
 	if (per_gpu > 0 && per_gpu < GP_MAX_PORTS)
 		most = MIN(most, per_gpu * gp_mask_count(search->input->gpus));
-	return MAX(most, 1);
+	return (unsigned)MAX(MIN(most, GP_MAX_PORTS), 1);
 }
 
 static unsigned count_busy(const struct search *search)
 {
 	const unsigned used = (unsigned)CPU_COUNT(&search->paths->used);
 	const unsigned devices = count_devices(search);
-	const long most = most_devices(search);
+	const unsigned most = most_devices(search);
 
-	return most < devices ? used * (unsigned)most / devices : used;
+	return most < devices ? used * most / devices : used;
 }
 
 static bool can_register(const struct gp_nccl_node *input, const struct gp_nccl_settings *settings,

@@ -37,5 +37,5 @@ def compare(name: str, step_work: Path) -> None:
 
 if os.geteuid() != 0:
     sys.exit("checks: only root can stand a generated machine in for this one")
-for machine in ("dgx-a100", "dgx-h100", "oci-h100"):
+for machine in ("dgx-a100", "dgx-h100", "azure-ndv5", "oci-h100"):
     compare(machine, program("step_work"))
