@@ -1,6 +1,7 @@
 #include "common/health/missing_rails.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "common/health/check.h"
 #include "common/topology/rails.h"
@@ -96,8 +97,8 @@ static gp_mask deprived_gpus(const struct gp_node *node)
 
 		for (unsigned i = 0; i < gpu_count; i++)
 			better_off += is_better_off(shares[i], own);
-		/* Boards have an even number of GPUs, and a lost one must not make a majority. */
-		deprived |= 2 * better_off > gpu_count + gpu_count % 2 ? gp_bit(gpu) : 0;
+		/* A bare majority may be rails for every second GPU, and a storage card. */
+		deprived |= 3 * better_off > 2 * gpu_count ? gp_bit(gpu) : 0;
 	}
 	return deprived;
 }
@@ -110,6 +111,55 @@ static unsigned rails_due(const struct gp_node *node)
 
 	return gpus && gpus < profile->gpu_count ? profile->rail_count * gpus / profile->gpu_count
 						 : profile->rail_count;
+}
+
+/* Whether a card is like the rails' cards, but has no RDMA device. */
+static bool is_undriven_rail(const struct gp_ports *ports, const struct gp_pci_device *nic)
+{
+	bool like_a_rail = false;
+
+	for (const struct gp_port *port = ports->items; port < ports->items + ports->count;
+	     port++) {
+		if ((port->pci.address | GP_PCI_FUNCTION) == (nic->address | GP_PCI_FUNCTION))
+			return false;
+		like_a_rail |= port->role == GP_PORT_RAIL && port->pci.vendor == nic->vendor &&
+			       port->pci.model == nic->model &&
+			       port->pci.class_id == nic->class_id &&
+			       port->pci.link_gbps == nic->link_gbps;
+	}
+	return like_a_rail && !(nic->address & GP_PCI_FUNCTION);
+}
+
+/* These show even where too few of the other GPUs are better off to tell by. */
+static bool find_undriven_rails(const struct gp_scope *scope, struct gp_findings *findings)
+{
+	const struct gp_node *const node = scope->node;
+	const struct gp_machine *const machine = &node->machine;
+	unsigned most = 0;
+	gp_mask short_gpus = 0;
+	bool found = false;
+
+	for (unsigned gpu = 0; gpu < machine->gpu_count; gpu++)
+		most = MAX(most, share_of(node, gpu).rails);
+	gp_for_each_bit (gpu, scope->gpus) {
+		const struct share own = share_of(node, gpu);
+
+		short_gpus |= own.rails < most && own.rails < own.gpus ? gp_bit(gpu) : 0;
+	}
+	for (const struct gp_pci_device *nic = machine->nics;
+	     nic < machine->nics + machine->nic_count; nic++) {
+		gp_for_each_bit (gpu, short_gpus) {
+			if (gp_pci_nearness(&machine->gpus[gpu].pci, nic) != GP_NEAR_SWITCH ||
+			    !is_undriven_rail(&node->ports, nic))
+				continue;
+			gp_found(findings, &missing_rail, gp_pci_name(nic->address).text,
+				 "the adapter has no RDMA device, so GPU %s has lost a rail",
+				 gp_gpu_subject(scope, gpu).text);
+			found = true;
+			break;
+		}
+	}
+	return found;
 }
 
 bool gp_find_missing_rails(const struct gp_scope *scope, struct gp_findings *findings)
@@ -131,7 +181,7 @@ bool gp_find_missing_rails(const struct gp_scope *scope, struct gp_findings *fin
 			 own.rails, own.gpus, own.gpus == 1 ? "" : "s");
 	}
 	if (deprived || count >= rails_due(node))
-		return deprived;
+		return deprived || find_undriven_rails(scope, findings);
 	gp_found(findings, &missing_rail, GP_WHOLE_NODE, "%u rails, where a %s has %u", count,
 		 node->profile.name, node->profile.rail_count);
 	return true;

@@ -1,6 +1,7 @@
 #include "common/health/nccl_paths.h"
 
 #include "common/health/check.h"
+#include "common/health/gpu_models.h"
 
 #define FIRST_HOPPER 0x2300 /* of NVIDIA's PCI ids */
 
@@ -15,14 +16,10 @@ static const struct gp_cause few_channels =
 
 static bool has_c2c(const struct gp_machine *machine, unsigned gpu)
 {
-	static const uint16_t on_grace[] = {0x2342, 0x2348, 0x2941, 0x31c2}; /* GH200 to GB300 */
-	const uint16_t model = machine->gpus[gpu].pci.model;
+	const struct gp_gpu_model *const model = gp_gpu_model(&machine->gpus[gpu]);
 
-	for (size_t i = 0; i < GP_LENGTH(on_grace); i++) {
-		if (model == on_grace[i])
-			return true;
-	}
-	return machine->is_arm && model >= FIRST_HOPPER;
+	return model ? model->has_c2c
+		     : machine->is_arm && machine->gpus[gpu].pci.model >= FIRST_HOPPER;
 }
 
 /* Only hwloc's NVML plugin says where links lead. Without it, they are taken to join all. */

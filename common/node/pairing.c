@@ -101,8 +101,14 @@ static bool take_unnamed(struct gp_node *node, struct gpupod_error *error)
 
 	if (vendors && *vendors && !take(node, &node->root, vendors, MISSING_PASSES, error))
 		return false;
-	return *node->nccl_topology || !node->has_default_topology ||
-	       take(node, &node->root, GP_NCCL_DEFAULT_TOPOLOGY, MISSING_PASSES, error);
+	if (*node->nccl_topology || !node->has_default_topology)
+		return true;
+
+	/* Nobody chose this file, so a bad one must not cost the placement. A check tells of it. */
+	struct gpupod_error ignored;
+	if (!take(node, &node->root, GP_NCCL_DEFAULT_TOPOLOGY, MISSING_PASSES, &ignored))
+		node->nccl_topology[0] = '\0';
+	return true;
 }
 
 bool gp_pairing_start(struct gp_node *node, const char *named, struct gpupod_error *error)

@@ -267,8 +267,25 @@ static bool is_working_rail(const struct choice *choice, unsigned gpu, const str
 	       (!port->is_front_end && is_rail_on_other_cards(choice, gpu, port));
 }
 
+/* Whether just half of the GPUs have rails beside them, and some of the rest have no port there. */
+static bool has_rails_by_halves(const struct choice *choice)
+{
+	const unsigned gpu_count = choice->machine->gpu_count;
+	unsigned served = 0;
+	bool has_gaps = false;
+
+	for (const struct group *group = choice->groups; group < choice->groups + gpu_count;
+	     group++) {
+		served += is_close(group->nearness) && group->sound > 0;
+		has_gaps |= !is_close(group->nearness);
+	}
+	return has_gaps && 2 * served == gpu_count;
+}
+
 static void choose_in_group(const struct choice *choice, unsigned gpu)
 {
+	if (choice->groups[gpu].sound == 0 && has_rails_by_halves(choice))
+		return;
 	for_each_port (port, choice) {
 		if (!works(port) && is_in_group(choice, gpu, port) &&
 		    is_dead_rail(choice, gpu, port))

@@ -17,6 +17,7 @@ struct family {
 	const struct gp_port *first; /* NULL if there is none */
 	gp_mask gpus;                /* that have one beside them */
 	unsigned ports;
+	unsigned cards;
 	unsigned rate_gbps; /* the highest of those with a link */
 	bool has_link;
 	bool only_dpus;
@@ -84,6 +85,7 @@ static struct family family_of(const struct survey *survey, const struct gp_port
 			       kinship *is_kin)
 {
 	struct family family = {.only_dpus = true};
+	const struct gp_port *previous = NULL;
 
 	for (unsigned i = 0; i < survey->ports->count; i++) {
 		const struct gp_port *const port = &survey->ports->items[i];
@@ -94,6 +96,8 @@ static struct family family_of(const struct survey *survey, const struct gp_port
 			family.first = port;
 		family.gpus |= survey->beside[i];
 		family.ports++;
+		family.cards += !previous || !gp_ports_share_card(previous, port);
+		previous = port;
 		family.only_dpus &= is_dpu(port);
 		family.has_link |= gp_port_has_link(port);
 		if (gp_port_has_link(port) && !port->is_front_end)
@@ -105,6 +109,12 @@ static struct family family_of(const struct survey *survey, const struct gp_port
 static int compare(unsigned a, unsigned b)
 {
 	return (a > b) - (a < b);
+}
+
+/* BlueFields that are rails come one to a GPU. */
+static bool are_spare_dpus(const struct family *family)
+{
+	return family->only_dpus && 2 * family->cards <= gp_mask_count(family->gpus);
 }
 
 /* A lost adapter or two must not change the answer, so a small lead in GPUs counts for little. */
@@ -119,6 +129,10 @@ static bool suits_better(const struct family *a, const struct family *b)
 		compare(a_gpus >= 2 * b_gpus, b_gpus >= 2 * a_gpus),
 		a_gpus ? 0 : compare(a->has_link, b->has_link),
 		rated ? compare(a_total > 2 * b_total, b_total > 2 * a_total) : 0,
+		a_gpus && rated ? compare(2 * a->cards > 3 * b->cards, 2 * b->cards > 3 * a->cards)
+				: 0,
+		same_link_layer(a->first, b->first) ? 0
+						    : compare(are_spare_dpus(b), are_spare_dpus(a)),
 		rated && a_gpus ? compare(a->rate_gbps, b->rate_gbps) : 0,
 		compare(b->only_dpus, a->only_dpus),
 		compare(a_gpus, b_gpus),
@@ -182,6 +196,10 @@ static bool has_another_use(const struct survey *survey, const struct gp_port *p
 	const bool outnumbered =
 		2 * served > all || (2 * served == all && gp_mask_count(own.gpus) < served);
 
+	/* It takes the place of a rail, and is as fast. */
+	if (2 * served > all && own.gpus && !(own.gpus & rails->gpus) && !port->is_front_end &&
+	    own.rate_gbps >= rails->rate_gbps)
+		return false;
 	if (is_dpu(port) && (outnumbered || !(own.gpus & ~rails->gpus)))
 		return true;
 	return outnumbered &&

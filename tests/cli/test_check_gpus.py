@@ -121,9 +121,16 @@ class TestNvml:
         node.install_nvml("ECC", keep_cache=True)
         assert "gpu-health" in launch(3601)[0]
 
-    def test_a_slow_nvml_is_asked_again_while_cuda_cannot_start(self, node, launch):
-        node.install_nvml("RESET_ADVISED", PERSISTENT=0, OPEN_MS=130)
-        assert "asks for a reset" in launch()[1]
+    def test_nvml_that_stops_answering_under_persistence_mode_is_hung(self, node, launch):
+        node.install_nvml()
+        assert launch() == []
+        node.install_nvml("HANG", None, keep_cache=True)
+        assert "reboot" in launch(61)[0]
+
+    @pytest.mark.parametrize("fault", ["RESET_ADVISED", "ECC"])
+    def test_a_slow_nvml_is_asked_again_while_a_gpu_is_faulty(self, node, launch, fault):
+        node.install_nvml(fault, PERSISTENT=0, OPEN_MS=130)
+        assert "gpu-health" in launch()[1]
         node.install_nvml(keep_cache=True)
         assert (len(launch()), launch(61), node.nvml_starts()) == (1, [], 1)
 
@@ -267,6 +274,7 @@ A100, A100_CARD, H100, B200, GB200, DISPLAY, LATER = 0x20B0, 0x20F1, 0x2330, 0x2
         ([B200] * 6, False, "fpu", "6 GPUs, where their board has 8"),
         ([B200] * 7, False, "fpu hypervisor", "7 GPUs, where their board has 8"),
         ([A100] * 3, False, "fpu", "3 GPUs, where their board has 4"),
+        ([0x2342] * 3, False, "fpu", "3 GPUs, where their board has 4"),  # GH200
         ([GB200] * 3, False, "fpu", "3 GPUs, where their board has 4"),
         ([A100] * 15, True, "fpu", "15 GPUs, where their board has 16"),
         ([H100] * 8 + [DISPLAY], True, "fpu", None),

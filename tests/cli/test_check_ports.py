@@ -11,10 +11,11 @@ from harness import machines
 from harness.cluster import USER
 from harness.faults import Capture, pci, port
 from harness.findings import assert_only, faults, statuses
+from harness.layouts import Layout
 from harness.live import live_node
 from harness.machines.clouds import efa
 from harness.machines.model import Cpus, Device, HostBridge, Machine, Nic, Switch
-from harness.machines.parts import H100
+from harness.machines.parts import A100, H100
 
 EIGHT = [f"mlx5_{i}" for i in range(8)]
 GPU, RAIL = "0000:47:00.0", "mlx5_2"  # of an A100 node
@@ -68,6 +69,44 @@ def test_nvswitch_management_is_no_rail_and_hides_no_dead_one(replayed, rails, c
     assert_only(rows, "rdma-port", "fail", "has to use mlx5_5", "mlx5_4")
     assert details(rows, "rdma-port")["mlx5_8"] == "no rail (NVSwitch management)"
     assert {path.read_text() for path in (tmp_path / "saved/sys/devices").rglob("vpd")} == {"SMDL=SW_MNG\n"}
+
+
+@pytest.mark.parametrize("cards, model", [(2, "15b3:a2dc"), (2, "15b3:1021"), (1, "15b3:a2dc")])
+def test_faster_ethernet_cards_do_not_take_the_place_of_infiniband_rails(rails, tmp_path, cards, model):
+    machine = Layout(A100, group=2, cards=cards).build()
+    for index in range(4):
+        card = H100.roce(0xD0 + index, f"mlx5_{100 + index}")
+        card.pci_id = model
+        plug(machine, index, card)
+    assert rails(Capture(machine, tmp_path)) == EIGHT[: 4 * cards]
+
+
+def test_a_bluefield_may_stand_in_for_one_rail(check, rails, tmp_path):
+    machine = Layout(roce=True).build()
+    machine.nic("mlx5_3").pci_id = "15b3:a2dc"
+    node = Capture(machine, tmp_path)
+    assert (rails(node), faults(check(node))) == (EIGHT, [])
+
+
+@pytest.mark.parametrize("layout, lost", [(Layout(group=4), 1), (Layout(every=2), 1), (Layout(), 4)])
+def test_a_rails_adapter_without_its_rdma_device_is_named(check, tmp_path, layout, lost):
+    node = Capture(layout.build(), tmp_path)
+    for name in EIGHT[:lost]:
+        node.remove(f"sys/class/infiniband/{name}")
+    addresses = [node.machine.nic(name).address for name in EIGHT[:lost]]
+    assert_only(check(node), "nic-count", "fail", "no RDMA device", ",".join(addresses))
+
+
+@pytest.mark.parametrize("use", ["uncabled", "front end", "storage"])
+def test_one_more_card_where_every_second_gpu_has_a_rail_is_no_fault(check, tmp_path, use):
+    machine = Layout(every=2, roce=True).build()
+    card = H100.roce(0xD0, "mlx5_100")
+    card.active = use != "uncabled"
+    if use == "front end":
+        card.mtu = 1500
+        machine.files["proc/net/route"] = f"{card.netdev}\t00000000\t0100000A\t0003"
+    plug(machine, 1, card)
+    assert faults(check(Capture(machine, tmp_path))) == []
 
 
 @pytest.mark.parametrize("sign", ["vpd of one function", "board_id", "max_link_width"])
@@ -235,10 +274,11 @@ def test_devices_that_were_not_recorded_or_do_not_matter(check, node, tmp_path):
     assert statuses(check(node, "--config", tmp_path / "conf"), "rdma-access") == {"unknown"}
 
 
-def test_a_device_that_only_root_can_open(gpupod, replayed, node, ordinary_user):
-    (node.folder / UVERBS).chmod(0o600)
+@pytest.mark.parametrize("mode", [0o600, 0o660])
+def test_a_device_that_only_root_can_open(gpupod, replayed, node, ordinary_user, mode):
+    (node.folder / UVERBS).chmod(mode)
     try:
-        result = gpupod("check", "--json", "--root", node.folder, user=USER.pw_uid, status=1)
+        result = gpupod("check", "--json", "--root", node.folder, user=USER.pw_uid, group=USER.pw_gid, extra_groups=[], status=1)
         assert_only(json.loads(result.stdout)["checks"], "rdma-access", "fail", "the user may not open", RAIL)
         assert_only(replayed(node), "rdma-access", "fail", "only root may open", RAIL)
     finally:

@@ -253,6 +253,29 @@ def test_a_guest_is_paired_by_nccls_default_file_and_its_capture_keeps_it(gpupod
         assert [row for row in check(folder) if row["status"] in ("warn", "fail")] == []
 
 
+def test_a_bad_default_file_costs_no_placement(node, paths, launch):
+    capture = node("guest")
+    capture.write(DEFAULT_TOPOLOGY, "\n")
+    assert routes(paths(capture)) == HOST
+    capture.write(DEFAULT_TOPOLOGY, "<system><cpu")
+    assert_only(launch(capture.folder), "gpudirect-rdma", "unknown", "virtualTopology.xml:1")
+
+
+def test_a_guests_capture_of_the_first_release_does_not_show_the_default_file(node, check):
+    capture = node("guest-flat")
+    capture.remove("dev")
+    assert {row["status"] for row in faults(check(capture))} == {"unknown"}
+
+
+@pytest.mark.parametrize("line", ["NCCL_IB_DISABLE=1 # SECRET", "NCCL_IB_DISABLE=0x1\r", "NCCL_NET_GDR_READ=false", "NCCL_P2P_LEVEL=LOC"])
+def test_a_capture_keeps_the_sites_variables_as_people_type_them(gpupod, node, check, tmp_path, line):
+    capture = node("one-switch")
+    capture.write("etc/nccl.conf", f"{line}\n")
+    gpupod("capture", "--root", capture.folder, tmp_path / "copy", status=0)
+    assert [row["subject"] for row in faults(check(tmp_path / "copy")) if row["status"] == "warn"] == [line.split("=")[0]]
+    assert "SECRET" not in (tmp_path / "copy/etc/nccl.conf").read_text()
+
+
 def test_a_file_that_pairs_rails_but_that_nccl_is_not_given_does_not_help_it(node, launch, tmp_path):
     file = node("guest").folder / DEFAULT_TOPOLOGY
     flat = Capture(replace(LAYOUTS["guest"], guest="none").build(), tmp_path / "flat")

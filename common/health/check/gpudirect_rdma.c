@@ -14,6 +14,7 @@ static const struct gp_cause unused_efa_dmabuf =
 static const struct gp_cause unproven_dmabuf = GP_TOLD(UNKNOWN, LOAD_MODULE);
 static const struct gp_cause dmabuf_disabled =
 	GP_TOLD(FAIL, "unset NCCL_DMABUF_ENABLE, or " LOAD_MODULE);
+static const struct gp_cause bad_topology = GP_TOLD(UNKNOWN, "correct or remove the file");
 static const struct gp_cause far_rail =
 	GP_TOLD(WARN, "put an adapter on the GPU's PCIe switch, set NCCL_TOPO_FILE in a virtual "
 		      "machine, or allow the distance with NCCL_NET_GDR_LEVEL");
@@ -121,7 +122,11 @@ static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 	if (scope->multi_node && gp_require_rails(scope, findings)) {
 		judge_registration(scope, facts, &job, findings);
 		judge_layout(scope, &job, findings);
-		if (*job.layout->problem && !job.input.file)
+		if (job.layout->malformed)
+			gp_found(findings, &bad_topology, "NCCL_TOPO_FILE",
+				 "NCCL may fail to start on its topology file: %s",
+				 job.layout->problem);
+		else if (*job.layout->problem && !job.input.file)
 			gp_found(findings, &gp_unreadable, "NCCL_TOPO_FILE", "%s",
 				 job.layout->problem);
 	}

@@ -6,7 +6,8 @@
 #include "common/topology/nccl_topology.h"
 
 struct gp_nccl_layout_facts {
-	bool known;        /* also where it cannot be opened, since NCCL then goes without */
+	bool known; /* also where it cannot be opened, since NCCL then goes without */
+	bool malformed;
 	char problem[160]; /* why it was not read; else empty */
 	struct gp_nccl_topology file;
 };

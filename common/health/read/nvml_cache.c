@@ -15,23 +15,25 @@ struct kept {
 	struct gp_nvml_facts facts;
 };
 
-/* Where CUDA cannot start, a step loses nothing by waiting, and must be told. */
-static bool stops_cuda(const struct gp_nvml_facts *facts)
+/* Every step on a faulty node must be told, whatever the delay. */
+static bool has_failure(const struct gp_nvml_facts *facts)
 {
 	for (const struct gp_nvml_gpu *gpu = facts->gpus; gpu < facts->gpus + GP_MAX_GPUS; gpu++) {
 		if (gpu->fault != GP_GPU_NO_FAULT || gp_gpu_awaits_fabric(gpu) ||
-		    gpu->fabric == GP_FABRIC_FAILED || gpu->signals[GP_RECOVERY_ACTION].number)
+		    gpu->fabric == GP_FABRIC_FAILED || gpu->signals[GP_RECOVERY_ACTION].number ||
+		    gpu->signals[GP_REMAP_FAILED].number ||
+		    gpu->signals[GP_UNCORRECTABLE_ECC].number)
 			return true;
 	}
 	return false;
 }
 
-/* With persistence mode on, now or just before, a delay is likely to pass. */
-static unsigned rest_after(const struct gp_nvml_facts *facts, const struct gp_nvml_facts *earlier)
+/* With persistence mode on, a delay is likely to pass. */
+static unsigned rest_after(const struct gp_nvml_facts *facts)
 {
-	if (stops_cuda(facts) || gp_nvml_has_persistence(facts, GP_YES))
+	if (has_failure(facts) || gp_nvml_has_persistence(facts, GP_YES))
 		return FRESH_S;
-	if (facts->state == GP_NVML_LATE && !gp_nvml_has_persistence(earlier, GP_YES))
+	if (facts->state == GP_NVML_LATE)
 		return LATE_REST_S;
 	return facts->state == GP_NVML_SLOW ? SLOW_REST_S : FRESH_S;
 }
@@ -67,9 +69,10 @@ void gp_nvml_ask_or_recall(const struct gp_scope *scope, struct gp_nvml_facts *f
 		return;
 
 	const bool holds_for_all = gp_nvml_ask(scope, facts);
-	if (facts->state == GP_NVML_LATE && kept.facts.state == GP_NVML_HUNG)
+	if (facts->state == GP_NVML_LATE &&
+	    (kept.facts.state == GP_NVML_HUNG || gp_nvml_has_persistence(&kept.facts, GP_YES)))
 		facts->state = GP_NVML_HUNG;
-	kept = (struct kept){gp_uptime_s(), rest_after(facts, &kept.facts), *facts};
+	kept = (struct kept){gp_uptime_s(), rest_after(facts), *facts};
 	facts->waited = true;
 
 	/* A delay is the same for every job, even where the answers are not. */

@@ -129,8 +129,8 @@ static enum gp_access try_path(const struct gp_scope *scope, const char *path)
 		return access_by_errno();
 
 	const mode_t bits = (mode_t)mode;
-	const bool for_others =
-		(status.st_mode & bits) == bits || (status.st_mode >> 3 & bits) == bits;
+	const bool for_others = (status.st_mode & bits) == bits ||
+				(status.st_gid != 0 && (status.st_mode >> 3 & bits) == bits);
 	return for_others || status.st_uid != 0 || scope->at_launch ? GP_ACCESS_GRANTED
 								    : GP_ACCESS_ROOT_ONLY;
 }

@@ -4,6 +4,9 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "common/base/array.h"
+#include "common/base/words.h"
+
 #define MOST_DIGITS 9
 
 bool gp_matches_any(const char *line, const char *const patterns[])
@@ -29,18 +32,34 @@ void gp_keep_gpu_information(const char *line, struct gp_text *kept)
 		gp_keep_all(line, kept);
 }
 
-/* A value of a few digits identifies nothing, whatever the variable. */
+static bool is_number_or_truth(struct gp_span word)
+{
+	static const char *const truths[] = {"true", "false", "yes", "no", "on", "off"};
+
+	for (size_t i = 0; i < GP_LENGTH(truths); i++) {
+		if (gp_span_equals_ignoring_case(word, truths[i]))
+			return true;
+	}
+	return word.length <= MOST_DIGITS && strspn(word.start, "-0123456789x") >= word.length;
+}
+
+/* A value of a few digits identifies nothing, whatever the variable. A comment after it might. */
 void gp_keep_nccl_settings(const char *line, struct gp_text *kept)
 {
-	const char *const value = strchr(line, '=');
-	const size_t digits = value ? strspn(value + 1, "0123456789") : 0;
+	const char *value = strchr(line, '=');
 
-	if ((value && GP_MATCHES(line, "NCCL_*") && digits <= MOST_DIGITS && !value[1 + digits]) ||
-	    GP_MATCHES(line, "NCCL_TOPO_FILE=*", "NCCL_IB_HCA=*", "NCCL_IB_ADDR_FAMILY=*",
+	if (!value || !GP_MATCHES(line, "NCCL_*"))
+		return;
+	value += 1 + strspn(value + 1, " \t");
+
+	const struct gp_span word = {value, strcspn(value, " \t\r#")};
+	if (GP_MATCHES(line, "NCCL_TOPO_FILE=*", "NCCL_IB_HCA=*", "NCCL_IB_ADDR_FAMILY=*",
 		       "NCCL_NET=*", "NCCL_NET_PLUGIN=[Nn]one", "NCCL_P2P_LEVEL=*",
 		       "NCCL_NET_MERGE_LEVEL=*", "NCCL_NETDEVS_POLICY=*", "NCCL_NET_GDR_LEVEL=*",
 		       "NCCL_SOCKET_IFNAME=*"))
 		gp_keep_all(line, kept);
+	else if (is_number_or_truth(word))
+		gp_text_append(kept, line, (size_t)(value - line) + word.length);
 }
 
 /* A vendor's file identifies nothing, but one that NCCL has dumped does. */
