@@ -15,7 +15,7 @@ struct gp_scope {
 	bool has_unseen_gpus; /* the step holds more than `gpus`, but which is not known */
 	bool multi_node;
 	bool at_launch; /* read little, and find only what the step's user should be told */
-	bool only_cuda; /* at a launch: ask only whether CUDA can start */
+	bool only_cuda; /* at a launch: ask only whether CUDA can run */
 };
 
 /* Everything on the node, for `gpupod check`. */

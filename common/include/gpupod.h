@@ -137,7 +137,7 @@ bool gpupod_step_set_gpus(struct gpupod_step *step, gpupod_gpus gpus, const gpup
 enum gpupod_checks {
 	GPUPOD_NO_CHECKS,
 	GPUPOD_ALL_CHECKS,
-	GPUPOD_CUDA_CHECKS, /* for a shell: only those that decide whether CUDA can start */
+	GPUPOD_CUDA_CHECKS, /* for a shell: only those that decide whether CUDA can run */
 };
 
 /*
