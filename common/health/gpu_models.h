@@ -14,8 +14,8 @@ enum gp_switches {
 struct gp_gpu_model {
 	uint16_t id;   /* PCI's */
 	uint8_t links; /* to the NVSwitches; 0 if not known */
+	bool has_c2c;  /* to a Grace CPU */
 	enum gp_switches switches;
-	bool has_c2c; /* to a Grace CPU */
 };
 
 /* NULL for any other GPU. */

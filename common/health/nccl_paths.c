@@ -9,6 +9,7 @@ static const struct gp_cause causes[] = {
 	[GP_HARM_IDLE_RAILS] = GP_TOLD(WARN, "unset it, unless that is what you want"),
 	[GP_HARM_HOST_MEMORY] = GP_TOLD(WARN, "unset it, unless that is what you want"),
 	[GP_HARM_SOCKETS] = GP_TOLD(WARN, "unset it, unless that is what you want"),
+	[GP_HARM_DEAD_END] = GP_TOLD(FAIL, "unset it"),
 	[GP_HARM_NO_NETWORK] = GP_TOLD(FAIL, "unset it"),
 };
 static const struct gp_cause few_channels =
@@ -42,6 +43,16 @@ static gp_mask find_nvlink_peers(const struct gp_scope *scope, const struct gp_f
 	return linked & gp_bit(gpu) ? linked : 0;
 }
 
+static bool knows_ports(const struct gp_node *node, const struct gp_facts *facts)
+{
+	for (unsigned i = 0; i < node->ports.count; i++) {
+		if (node->ports.items[i].state == GP_PORT_UNKNOWN ||
+		    node->ports.items[i].link_layer == GP_LINK_UNKNOWN)
+			return false;
+	}
+	return !gp_port_facts(facts)->unreadable;
+}
+
 void gp_nccl_job_judge(const struct gp_scope *scope, const struct gp_facts *facts,
 		       struct gp_nccl_job *job)
 {
@@ -51,6 +62,7 @@ void gp_nccl_job_judge(const struct gp_scope *scope, const struct gp_facts *fact
 		gp_facts_get(facts, &gp_nccl_layout_reading);
 
 	job->layout = layout;
+	job->knows_ports = knows_ports(scope->node, facts);
 	job->input = (struct gp_nccl_node){
 		.node = scope->node,
 		.file = layout->known || !gp_nccl_reads_topology(scope) ? &layout->file : NULL,
@@ -97,6 +109,8 @@ bool gp_find_harm(const struct gp_scope *scope, const struct gp_nccl_job *job,
 	/* NCCL wants a network even where it will not use one. */
 	if (harm->kind == GP_HARMLESS || !(harm->gpus & scope->gpus) ||
 	    (!scope->multi_node && harm->kind != GP_HARM_NO_NETWORK))
+		return false;
+	if (harm->kind >= GP_HARM_DEAD_END && !job->knows_ports)
 		return false;
 	/* A site may keep some rails for another use. */
 	if (harm->kind == GP_HARM_IDLE_RAILS && !gp_nccl_is_users(&job->settings, variable))

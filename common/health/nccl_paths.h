@@ -6,16 +6,19 @@
 #include "common/health/read/nccl_layout.h"
 #include "common/health/read/nvml.h"
 #include "common/health/read/nvswitch.h"
+#include "common/health/read/ports.h"
 #include "common/health/read/registration.h"
 #include "common/nccl/harm.h"
 
 /* What gp_nccl_job_judge() needs. */
 #define GP_NCCL_READINGS                                                                           \
-	&gp_registration_reading, &gp_nccl_layout_reading, &gp_nvml_reading, &gp_nvswitch_reading
+	&gp_port_reading, &gp_registration_reading, &gp_nccl_layout_reading, &gp_nvml_reading,     \
+		&gp_nvswitch_reading
 
 /* It borrows from the scope and the facts. */
 struct gp_nccl_job {
 	const struct gp_nccl_layout_facts *layout;
+	bool knows_ports; /* otherwise some may work that the model has left out */
 	struct gp_nccl_node input;
 	struct gp_nccl_settings settings;
 	struct gp_nccl_verdict verdict;

@@ -262,7 +262,7 @@ enum gpupod_route {
 	GPUPOD_RELAY, /* over NVLink to another GPU, which uses GPUDirect RDMA */
 	GPUPOD_HOST_MEMORY,
 	GPUPOD_SOCKETS,
-	GPUPOD_NO_ROUTE, /* NCCL fails to start */
+	GPUPOD_NO_ROUTE, /* NCCL fails */
 };
 
 /* Only the library makes these, and a later one may add members at the end. */

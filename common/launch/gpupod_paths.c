@@ -53,6 +53,9 @@ static void describe_reason(const struct gp_nccl_job *job, const struct gp_nccl_
 		gp_text_put(text, "not every port's device in /dev/infiniband can be opened");
 	else if (route->kind == GPUPOD_SOCKETS)
 		gp_text_put(text, "no RDMA port is active");
+	else if (route->kind == GPUPOD_NO_ROUTE)
+		gp_text_put(text,
+			    "no active RDMA port leads to another node; set NCCL_IB_DISABLE=1");
 	else if (!paths->can_register)
 		gp_text_put(text, "there is neither a peer-memory module nor DMA-BUF");
 	else if (!job->input.file)

@@ -36,6 +36,8 @@ static struct gp_nccl_harm compare(const struct gp_nccl_node *input,
 
 	if (with->network == GP_NETWORK_NONE)
 		harm.kind = GP_HARM_NO_NETWORK;
+	else if (with->network == GP_NETWORK_DEAD_END && without->network != with->network)
+		harm.kind = GP_HARM_DEAD_END;
 	else if (with->network == GP_NETWORK_SOCKETS && without->busy > 0)
 		harm.kind = GP_HARM_SOCKETS;
 	else if (had_gdr & ~has_gdr)
@@ -107,6 +109,9 @@ void gp_nccl_harm_describe(const struct gp_nccl_settings *settings, enum gp_nccl
 		break;
 	case GP_HARM_SOCKETS:
 		gp_text_put(text, ", so NCCL will use sockets and leave the rails idle");
+		break;
+	case GP_HARM_DEAD_END:
+		gp_text_put(text, ", so NCCL will take ports that lead to no other node");
 		break;
 	case GP_HARM_NO_NETWORK:
 		gp_text_put(text, ", so NCCL will find no network and fail to start");

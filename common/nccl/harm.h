@@ -9,6 +9,7 @@ enum gp_nccl_harm_kind {
 	GP_HARM_IDLE_RAILS,
 	GP_HARM_HOST_MEMORY,
 	GP_HARM_SOCKETS,
+	GP_HARM_DEAD_END,
 	GP_HARM_NO_NETWORK,
 };
 

@@ -25,7 +25,8 @@ struct gp_nccl_node {
 };
 
 enum gp_nccl_network {
-	GP_NETWORK_NONE, /* NCCL fails to start */
+	GP_NETWORK_NONE,     /* NCCL fails to start */
+	GP_NETWORK_DEAD_END, /* it starts, on ports that lead to no other node */
 	GP_NETWORK_SOCKETS,
 	GP_NETWORK_VERBS,  /* NCCL's own, for InfiniBand and RoCE */
 	GP_NETWORK_EFA,    /* AWS's plugin */

@@ -43,6 +43,19 @@ static void open_listed(const struct gp_ports *ports, const char *list, gp_port_
 	}
 }
 
+/* NCCL opens these too, and passes them over for any rail. Returns whether others are left. */
+static bool drop_dead_ends(const struct gp_ports *ports, gp_port_set *opened)
+{
+	for (unsigned i = 0; i < ports->count; i++) {
+		const struct gp_port *const port = &ports->items[i];
+
+		if (!gp_port_leaves_node(port) ||
+		    (port->kind == GP_PORT_IWARP && port->role != GP_PORT_RAIL))
+			CPU_CLR(i, opened);
+	}
+	return CPU_COUNT(opened) > 0;
+}
+
 static bool loads_plugins(const struct gp_nccl_settings *settings)
 {
 	const char *const plugins = settings->values[GP_NCCL_NET_PLUGIN];
@@ -113,7 +126,7 @@ static enum gp_nccl_network choose_network(const struct gp_nccl_node *input,
 	if (plugin != GP_NETWORK_NONE)
 		return plugin;
 	if (CPU_COUNT(opened) > 0 && gp_nccl_tries_verbs(settings))
-		return GP_NETWORK_VERBS;
+		return drop_dead_ends(ports, opened) ? GP_NETWORK_VERBS : GP_NETWORK_DEAD_END;
 	return !name || gp_nccl_is_one_of(settings, GP_NCCL_NET, "Socket") ? GP_NETWORK_SOCKETS
 									   : GP_NETWORK_NONE;
 }

@@ -247,7 +247,7 @@ void gp_nccl_find_paths(const struct gp_nccl_node *input, const struct gp_nccl_s
 	}
 	gp_for_each_bit (gpu, input->gpus)
 		paths->routes[gpu].kind =
-			network == GP_NETWORK_NONE ? GPUPOD_NO_ROUTE : GPUPOD_SOCKETS;
+			network < GP_NETWORK_SOCKETS ? GPUPOD_NO_ROUTE : GPUPOD_SOCKETS;
 	if (search.count > 0)
 		find_routes(&search);
 }

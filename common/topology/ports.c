@@ -54,6 +54,12 @@ bool gp_ports_add(struct gp_ports *ports, const struct gp_port *port, struct gpu
 	return true;
 }
 
+bool gp_port_leaves_node(const struct gp_port *port)
+{
+	return port->kind != GP_PORT_REPRESENTOR && port->kind != GP_PORT_SMI &&
+	       port->kind != GP_PORT_NVSWITCH;
+}
+
 bool gp_port_has_link(const struct gp_port *port)
 {
 	return port->state == GP_PORT_ACTIVE || port->awaits_manager;

@@ -82,6 +82,9 @@ bool gp_netdev_step_down(const struct gp_root *root, char name[IF_NAMESIZE]);
 /* A VLAN on a bond on a card is three deep. The limit ends a loop in a damaged capture. */
 #define GP_DEEPEST_NETDEV 4
 
+/* False for the kinds that lead to no other node, whatever a site lists. */
+bool gp_port_leaves_node(const struct gp_port *port);
+
 /* Whether a cable joins the port to a switch that is on. */
 bool gp_port_has_link(const struct gp_port *port);
 

@@ -389,8 +389,7 @@ bool gp_rail_is_named(const struct gp_port *port, struct gp_span name)
 {
 	gp_pci_address address;
 
-	return port->kind != GP_PORT_REPRESENTOR && port->kind != GP_PORT_SMI &&
-	       port->kind != GP_PORT_NVSWITCH &&
+	return gp_port_leaves_node(port) &&
 	       (port->kind != GP_PORT_SCALABLE_FUNCTION || !gp_pci_parse(name, &address)) &&
 	       gp_port_is_named(port, name);
 }

@@ -129,6 +129,7 @@ CASES = [
     ("aws-p4d", "IB_DISABLE=1 IB_HCA=mlx5 NET_GDR_LEVEL=PIX", DIRECT, ""),
     ("aws-p5", "NETDEVS_POLICY=MAX:1 NET=OFI FI_PROVIDER=^tcp", DIRECT, ""),
     ("aws-p5", "NET_PLUGIN=none", SOCKETS, "NET_PLUGIN"),
+    ("aws-p6-b200", "NET_PLUGIN=none", NONE, "NET_PLUGIN"),  # it takes the NVSwitches' ports for a network
     ("aws-p5", "NET=Socket", SOCKETS, "NET"),
     ("aws-p5", "FI_PROVIDER=^efa", SOCKETS, "FI_PROVIDER"),
     ("aws-p5", "FI_EFA_USE_DEVICE_RDMA=0", HOST, "FI_EFA_USE_DEVICE_RDMA"),
@@ -172,6 +173,14 @@ def test_the_plan_shows_the_ports_among_which_nccl_chooses(node, paths):
     assert [devices(row) for row in paths(node("dgx-a100"), {"NCCL_IB_HCA": "mlx5"})][1:3] == [["mlx5_0", "mlx5_1"], ["mlx5_2", "mlx5_3"]]
     assert [devices(row) for row in paths(node("every-second"))][:2] == [["mlx5_0"], ["mlx5_0", "mlx5_1", "mlx5_2", "mlx5_3"]]
     assert devices(paths(node("dgx-h100"), {"NCCL_IB_DISABLE": "1"})[0]) == []
+
+
+def test_nvswitch_management_is_no_path(node, paths):
+    capture = node("hgx-b200")
+    assert [devices(row) for row in paths(capture, {"NCCL_IB_HCA": "mlx5"})] == [[f"mlx5_{i}"] for i in range(8)]
+    for i in range(8):
+        capture.take_down(f"mlx5_{i}")
+    assert routes(paths(capture, {"NCCL_IB_HCA": "=mlx5_0,mlx5_8"})) == NONE
 
 
 def test_the_table_says_why_and_a_job_of_one_node_has_none(gpupod, node):
@@ -228,7 +237,7 @@ def test_too_few_channels_are_no_matter_for_a_launch(node, check, launch, name):
 
 def test_a_job_of_one_node_hears_only_that_nccl_cannot_start(node, launch):
     assert launch(node("dgx-h100").folder, settings("IB_DISABLE=1 NET_GDR_LEVEL=0"), nodes=1) == []
-    assert_only(launch(node("hgx-a100-no-nic").folder, settings("NET=IB"), nodes=1), "gpudirect-rdma", "fail", "fail to start")
+    assert_only(launch(node("hgx-a100-no-nic").folder, settings("NET=IB"), nodes=1), "gpudirect-rdma", "fail", "no network")
 
 
 @pytest.mark.parametrize("variable", ["P2P_DISABLE=1", "P2P_LEVEL=LOC", "P2P_LEVEL=0"])
@@ -236,6 +245,13 @@ def test_turning_nvlink_off_matters_only_to_gpus_that_have_it(node, launch, vari
     env = settings(variable)
     assert_only(launch(node("dgx-h100").folder, env, nodes=1), "nvlink", "warn", "not over NVLink", *env)
     assert launch(node("dgx-h100").folder, env, gpus=[3]) == launch(node("every-second-pcie").folder, env, nodes=1) == []
+
+
+def test_no_network_is_not_claimed_of_ports_that_cannot_be_read_or_are_not_needed(node, launch):
+    assert launch(node("aws-p6-b200").folder, settings("NET_PLUGIN=none"), nodes=1) == []
+    capture = node("dgx-h100")
+    capture.make_unreadable("sys/class/infiniband")
+    assert launch(capture.folder, settings("NET=IB")) == []
 
 
 def test_ports_of_another_link_layer_matter_to_a_launch_only_if_nccl_uses_them(node, check, launch):

@@ -100,6 +100,6 @@ static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 const struct gp_check gp_efa_check = {
 	.id = "efa",
 	.concern = GP_MULTI_NODE,
-	.readings = {&gp_port_reading, GP_NCCL_READINGS},
+	.readings = {GP_NCCL_READINGS},
 	.judge = judge,
 };

@@ -124,6 +124,6 @@ static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 const struct gp_check gp_rdma_port_check = {
 	.id = "rdma-port",
 	.concern = GP_COMMUNICATION,
-	.readings = {&gp_port_reading, &gp_interfaces_reading, GP_NCCL_READINGS},
+	.readings = {&gp_interfaces_reading, GP_NCCL_READINGS},
 	.judge = judge,
 };

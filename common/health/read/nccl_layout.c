@@ -51,6 +51,10 @@ static void read_layout(const struct gp_scope *scope, void *result)
 	struct gp_nccl_layout_facts *const layout = result;
 	const struct gp_node *const node = scope->node;
 	const struct source source = find_source(scope);
+
+	if (!source.path)
+		return;
+
 	const size_t limit = GP_NCCL_TOPOLOGY_MAX_BYTES;
 	struct gpupod_error error = {""};
 	struct gp_text xml = {0};
