@@ -81,6 +81,11 @@ def test_faster_ethernet_cards_do_not_take_the_place_of_infiniband_rails(rails, 
     assert rails(Capture(machine, tmp_path)) == EIGHT[: 4 * cards]
 
 
+def test_a_card_that_divides_its_rate_between_two_ports_is_not_slow(check, tmp_path):
+    layout = Layout(gpus=4, numa_nodes=1, ports=2, storage=True, nvlink="mesh", guest="none")
+    assert statuses(check(Capture(layout.build(), tmp_path)), "rdma-rate") == {"ok"}
+
+
 def test_a_bluefield_may_stand_in_for_one_rail(check, rails, tmp_path):
     machine = Layout(roce=True).build()
     machine.nic("mlx5_3").pci_id = "15b3:a2dc"

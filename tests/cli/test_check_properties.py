@@ -96,7 +96,7 @@ def rail_narrow(t):
 
 def rail_without_device(t):
     t.node.remove(f"dev/infiniband/uverbs{t.node.machine.rdma_nics.index(t.rail)}")
-    return "rdma-access", t.rail.name
+    return t.layout.guest != "none" and ("rdma-access", t.rail.name)
 
 
 def switch_narrow(t):
@@ -115,7 +115,7 @@ def gpu_memory_errors(t):
 def rail_without_address(t):
     for index in (2, 3):
         t.node.write(port(t.rail.name, f"gids/{index}"), EMPTY_GID)
-    return t.layout.roce and ("roce-gid", t.rail.name)
+    return t.layout.roce and t.layout.guest != "none" and ("roce-gid", t.rail.name)
 
 
 def gpu_narrow(t):

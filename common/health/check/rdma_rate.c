@@ -17,18 +17,32 @@ static bool is_on_a_gpus_switch(const struct gp_machine *machine, const struct g
 	return false;
 }
 
-/* A rail on a root port may be of another build than those on the GPUs' switches. */
+/* The rate of its card, if each of the card's ports ran as fast. */
+static unsigned card_rate(const struct gp_ports *ports, const struct gp_port *port)
+{
+	unsigned rate = 0;
+
+	for (unsigned i = 0; i < ports->count; i++)
+		rate += gp_ports_share_card(port, &ports->items[i]) ? port->rate_gbps : 0;
+	return rate;
+}
+
+/*
+ * A rail on a root port may be of another build than those on the GPUs' switches, and a card may
+ * divide its rate between two ports.
+ */
 static unsigned fastest_peer(const struct gp_node *node, const struct gp_port *rail)
 {
 	const bool on_switch = is_on_a_gpus_switch(&node->machine, rail);
-	unsigned fastest = 0;
+	unsigned fastest = rail->rate_gbps;
 
 	for (unsigned i = 0; i < node->ports.count; i++) {
 		const struct gp_port *const port = &node->ports.items[i];
 
 		if (port->role == GP_PORT_RAIL && port->state == GP_PORT_ACTIVE &&
 		    port->rate_gbps > fastest &&
-		    is_on_a_gpus_switch(&node->machine, port) == on_switch)
+		    is_on_a_gpus_switch(&node->machine, port) == on_switch &&
+		    card_rate(&node->ports, port) > card_rate(&node->ports, rail))
 			fastest = port->rate_gbps;
 	}
 	return fastest;
