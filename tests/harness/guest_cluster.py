@@ -16,7 +16,12 @@ for file in /run/slurmd.pid /run/slurmctld.pid; do
     [ -s $file ] || continue
     read -r pid <$file
     kill $pid
-    while [ -d /proc/$pid ]; do sleep 0.1; done
+    # Slurm 22.05's slurmctld can miss slurmscriptd's answer as it stops, and then waits for ever.
+    patience=$((SECONDS + 30))
+    while [ -d /proc/$pid ]; do
+        if [ $file = /run/slurmctld.pid ] && [ $SECONDS -ge $patience ]; then kill -KILL $pid || true; fi
+        sleep 0.1
+    done
     rm -f $file
 done
 rm -rf /run/gpupod /var/spool/ctld
