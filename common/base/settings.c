@@ -11,8 +11,8 @@ static const char *const no_yes[] = {"no", "yes", NULL};
 
 static bool holds_string(const struct gp_setting *row)
 {
-	return row->type == GP_SETTING_TEXT || row->type == GP_SETTING_NAME ||
-	       row->type == GP_SETTING_LIST;
+	return row->type == GP_SETTING_TEXT || row->type == GP_SETTING_PATH ||
+	       row->type == GP_SETTING_NAME || row->type == GP_SETTING_LIST;
 }
 
 static bool store_string(char **field, const char *value, struct gpupod_error *error)
@@ -66,6 +66,10 @@ static bool store(const struct gp_setting *row, void *field, const char *value,
 
 	switch (row->type) {
 	case GP_SETTING_TEXT:
+		return store_string(field, value, error);
+	case GP_SETTING_PATH:
+		if (*value != '/' || value[strlen(value) - 1] == '/')
+			return gp_fail(error, "'%.64s' is not a file's absolute path", value);
 		return store_string(field, value, error);
 	case GP_SETTING_NAME:
 		if (strpbrk(value, ", \t"))

@@ -63,6 +63,7 @@ static const struct gp_setting node_keys[] = {
 	{NODE("topology", topology, GP_SETTING_TEXT)},
 	{NODE("nccl_topology", nccl_topology, GP_SETTING_TEXT)},
 	{NODE("profile_dir", profile_dir, GP_SETTING_TEXT)},
+	{NODE("history", history, GP_SETTING_PATH)},
 	{0},
 };
 

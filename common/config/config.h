@@ -90,6 +90,7 @@ struct gp_node_config {
 	char *topology;
 	char *nccl_topology;
 	char *profile_dir;
+	char *history; /* a path, in which %n is the node's name */
 };
 
 /* {0} is the configuration of a node without a file. */
