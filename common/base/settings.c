@@ -39,6 +39,18 @@ static bool check_words(const char *value, struct gpupod_error *error)
 	return true;
 }
 
+static bool check_path(const char *value, struct gpupod_error *error)
+{
+	if (*value != '/' || value[strlen(value) - 1] == '/')
+		return gp_fail(error, "'%.64s' is not a file's absolute path", value);
+	for (const char *at = value; (at = strchr(at, '%')); at += 2) {
+		if (at[1] != 'n' && at[1] != '%')
+			return gp_fail(error, "'%.2s' is neither %%n, the node's name, nor %%%%",
+				       at);
+	}
+	return true;
+}
+
 static bool store_list(char **field, const char *value, struct gpupod_error *error)
 {
 	struct gp_text list = {0};
@@ -68,9 +80,7 @@ static bool store(const struct gp_setting *row, void *field, const char *value,
 	case GP_SETTING_TEXT:
 		return store_string(field, value, error);
 	case GP_SETTING_PATH:
-		if (*value != '/' || value[strlen(value) - 1] == '/')
-			return gp_fail(error, "'%.64s' is not a file's absolute path", value);
-		return store_string(field, value, error);
+		return check_path(value, error) && store_string(field, value, error);
 	case GP_SETTING_NAME:
 		if (strpbrk(value, ", \t"))
 			return gp_fail(error, "'%.64s' is more than one name", value);

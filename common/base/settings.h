@@ -12,7 +12,7 @@
 /* Each type names the C type of its field. Strings are allocated, and NULL when unset. */
 enum gp_setting_type {
 	GP_SETTING_TEXT,    /* char *, as typed */
-	GP_SETTING_PATH,    /* char *, a file's absolute path */
+	GP_SETTING_PATH,    /* char *, a file's absolute path, which may hold %n and %% */
 	GP_SETTING_NAME,    /* char *, one word */
 	GP_SETTING_LIST,    /* char *, words joined by single commas */
 	GP_SETTING_NUMBER,  /* uint32_t, from 1 to `most` */

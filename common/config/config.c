@@ -313,6 +313,15 @@ void gp_config_default_path(struct gp_text *path)
 	gp_config_path_of(GP_CONFIG_NAME, path);
 }
 
+void gp_config_expand_path(const char *pattern, const char *node, struct gp_text *path)
+{
+	for (const char *mark; (mark = strchr(pattern, '%')) && mark[1]; pattern = mark + 2) {
+		gp_text_append(path, pattern, (size_t)(mark - pattern));
+		gp_text_put(path, mark[1] == 'n' ? node : "%");
+	}
+	gp_text_put(path, pattern);
+}
+
 void gp_config_free(struct gp_config *config)
 {
 	for (size_t i = 0; i < config->pod_count; i++) {

@@ -90,7 +90,7 @@ struct gp_node_config {
 	char *topology;
 	char *nccl_topology;
 	char *profile_dir;
-	char *history; /* a path, in which %n is the node's name */
+	char *history;
 };
 
 /* {0} is the configuration of a node without a file. */
@@ -127,6 +127,9 @@ void gp_config_path_of(const char *name, struct gp_text *path);
 
 /* Adds the path of the gpupod.conf beside slurm.conf. */
 void gp_config_default_path(struct gp_text *path);
+
+/* Adds the value of a key that is a path, with `node` for each %n and a percent sign for %%. */
+void gp_config_expand_path(const char *pattern, const char *node, struct gp_text *path);
 
 /* Names the plugstack arguments of the step that a command runs in. */
 #define GP_PLUGSTACK_VARIABLE "GPUPOD_PLUGSTACK"
