@@ -8,6 +8,7 @@ base_sources = \
 	common/base/ini.c common/base/ini.h \
 	common/base/pool.c common/base/pool.h \
 	common/base/settings.c common/base/settings.h \
+	common/base/status.h \
 	common/base/strings.c common/base/strings.h \
 	common/base/text.c common/base/text.h \
 	common/base/vars.c common/base/vars.h \
@@ -38,6 +39,7 @@ node_sources = \
 	common/launch/gpupod_plan.c \
 	common/launch/gpupod_step.c \
 	common/launch/gpupod_task.c \
+	common/launch/gpupod_watch.c \
 	common/launch/handles.c common/launch/handles.h \
 	common/launch/profile_variables.c common/launch/profile_variables.h \
 	common/launch/svg.c common/launch/svg.h \
@@ -104,7 +106,17 @@ node_sources = \
 	common/topology/rails.h \
 	common/topology/rails_choose.c \
 	common/topology/rails_eligible.c common/topology/rails_eligible.h \
-	common/topology/rails_share.c
+	common/topology/rails_share.c \
+	common/watch/baseline.c common/watch/baseline.h \
+	common/watch/changes.h \
+	common/watch/changes_gpus.c \
+	common/watch/changes_links.c \
+	common/watch/history.h \
+	common/watch/history_file.c \
+	common/watch/history_line.c \
+	common/watch/lines.c common/watch/lines.h \
+	common/watch/sample.c common/watch/sample.h \
+	common/watch/task_notes.c common/watch/task_notes.h
 node_libs = $(HWLOC_LIBS) $(JSON_LIBS) $(EXPAT_LIBS) $(MNL_LIBS) -ldl -lpthread
 
 include common/health/local.mk

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PRODUCT = ["cli", "cluster", "common", "job_submit", "spank"]
-STACK = [f"common/{name}" for name in "include base os config topology plan profile node nccl health follow launch".split()]
+STACK = [f"common/{name}" for name in "include base os config topology plan profile node nccl health follow watch launch".split()]
 PUBLIC = STACK[0]
 PLUMBING = [PUBLIC, "common/base", "common/config"]
 HELPERS = ["cli/config", "cli/inspect", "cli/nccl", "cli/verify"]

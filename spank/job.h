@@ -27,6 +27,11 @@ enum gp_step_kind {
 
 enum gp_step_kind gp_job_step_kind(spank_t spank);
 
+static inline bool gp_step_is_shell(enum gp_step_kind kind)
+{
+	return kind == GP_STEP_BATCH_SHELL || kind == GP_STEP_INTERACTIVE_SHELL;
+}
+
 /* Whether there is a sign that the job holds GPUs here, which this step did not decline. */
 bool gp_job_may_hold_gpus(spank_t spank);
 

@@ -13,6 +13,7 @@ spank_spank_gpupod_la_LIBADD = -ldl
 spank_gpupod_step_la_SOURCES = \
 	spank/advice.c spank/advice.h \
 	spank/cpuset.c spank/cpuset.h \
+	spank/ending.c spank/ending.h \
 	spank/health.c spank/health.h \
 	spank/cores.c spank/cores.h \
 	spank/job.c spank/job.h \

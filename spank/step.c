@@ -9,6 +9,7 @@
 #include "common/config/launchers.h"
 #include "common/config/step_setup.h"
 #include "spank/cpuset.h"
+#include "spank/ending.h"
 #include "spank/health.h"
 #include "spank/pyxis.h"
 #include "spank/task.h"
@@ -167,6 +168,7 @@ static void prepare(spank_t spank, const struct gp_step_request *request)
 	if (state != STEP_READY)
 		return;
 	gp_pyxis_prepare(&pyxis, spank, prepared.node);
+	gp_ending_prepare(&prepared);
 	gp_launch_prepare(&prepared);
 	prepared.widens = should_widen(spank);
 	start_following(spank);
@@ -244,23 +246,27 @@ static bool start_task(spank_t spank)
  * After the last task, Slurm waits for the step's cgroup to empty. Any step may have run one of
  * gpupod's commands, and so have a stuck child.
  */
-static void end_task(spank_t spank)
+static void end_step(spank_t spank)
 {
 	uid_t user;
 
-	if (++ended_tasks == gp_job_local_tasks(spank) &&
-	    spank_get_item(spank, S_JOB_UID, &user) == ESPANK_SUCCESS)
+	gp_ending_review(spank, &prepared);
+	if (spank_get_item(spank, S_JOB_UID, &user) == ESPANK_SUCCESS)
 		gpupod_step_finish(prepared.step, user);
+}
+
+static void end_task(spank_t spank)
+{
+	gp_ending_note_task(spank);
+	if (++ended_tasks == gp_job_local_tasks(spank))
+		end_step(spank);
 }
 
 /* No task has ended if the launch failed. */
 static void finish(spank_t spank)
 {
-	uid_t user;
-
-	if (ended_tasks < gp_job_local_tasks(spank) && prepared.follows &&
-	    spank_get_item(spank, S_JOB_UID, &user) == ESPANK_SUCCESS)
-		gpupod_step_finish(prepared.step, user);
+	if (ended_tasks < gp_job_local_tasks(spank) && state == STEP_READY)
+		end_step(spank);
 	gp_launch_finish(spank, &prepared);
 }
 

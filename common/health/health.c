@@ -34,12 +34,12 @@ static bool is_concerned(const struct gp_scope *scope, enum gp_concern concern)
 	return false;
 }
 
-static bool is_skipped_by_site(const struct gp_scope *scope, const struct gp_check *check)
+bool gp_health_is_skipped(const struct gp_scope *scope, const char *id)
 {
 	const char *cursor = scope->config->node.skip_checks;
 
-	for (struct gp_span id; gp_list_next(&cursor, &id);) {
-		if (gp_span_equals_ignoring_case(id, check->id))
+	for (struct gp_span skipped; gp_list_next(&cursor, &skipped);) {
+		if (gp_span_equals_ignoring_case(skipped, id))
 			return true;
 	}
 	return false;
@@ -47,7 +47,7 @@ static bool is_skipped_by_site(const struct gp_scope *scope, const struct gp_che
 
 static bool is_wanted(const struct gp_scope *scope, const struct gp_check *check)
 {
-	return !is_skipped_by_site(scope, check) &&
+	return !gp_health_is_skipped(scope, check->id) &&
 	       (!scope->at_launch || is_concerned(scope, check->concern));
 }
 
@@ -106,6 +106,17 @@ static void judge(const struct gp_check *check, const struct gp_scope *scope,
 			gp_found(findings, &gp_unreadable, GP_WHOLE_NODE, "%s", failure);
 	}
 	check->judge(scope, facts, findings);
+}
+
+void gp_health_judge_one(const char *id, const struct gp_scope *scope, const struct gp_facts *facts,
+			 struct gp_findings *findings)
+{
+	for (size_t i = 0; i < GP_LENGTH(checks); i++) {
+		if (strcmp(checks[i]->id, id) == 0 && is_wanted(scope, checks[i])) {
+			findings->check = checks[i]->id;
+			judge(checks[i], scope, facts, findings);
+		}
+	}
 }
 
 static void find_mistyped_ids(const struct gp_scope *scope, struct gp_findings *findings)

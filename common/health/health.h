@@ -20,6 +20,13 @@ struct gp_facts *gp_health_read_as_user(const struct gp_scope *scope, const stru
 bool gp_health_judge(const struct gp_scope *scope, const struct gp_facts *facts,
 		     struct gp_findings *findings, struct gpupod_error *error);
 
+/* Adds what one check finds, unless the site skips it. It must need no reading of the user's. */
+void gp_health_judge_one(const char *id, const struct gp_scope *scope, const struct gp_facts *facts,
+			 struct gp_findings *findings);
+
+/* Whether skip_checks lists the id. */
+bool gp_health_is_skipped(const struct gp_scope *scope, const char *id);
+
 /* Whether a check has that id, in any letter case. */
 bool gp_health_has_check(struct gp_span id);
 

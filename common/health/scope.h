@@ -16,6 +16,7 @@ struct gp_scope {
 	bool multi_node;
 	bool at_launch; /* read little, and find only what the step's user should be told */
 	bool only_cuda; /* at a launch: ask only whether CUDA can run */
+	bool afresh;    /* at a launch: take no answer from the cache */
 };
 
 /* Everything on the node, for `gpupod check`. */

@@ -256,6 +256,38 @@ bool gpupod_task_may_launch(const struct gpupod_task *task);
 bool gpupod_task_follow(const struct gpupod_task *task, const char *label,
 			struct gpupod_error *error);
 
+/* Saying what happened during a step */
+
+/*
+ * For root, once the counts are set and before the tasks fork. It reads the links' counters in the
+ * background. The tasks' gpupod_task_apply() and gpupod_step_check() then leave notes for
+ * gpupod_step_review(). Forks.
+ */
+bool gpupod_step_watch(struct gpupod_step *step, struct gpupod_error *error);
+
+#define GPUPOD_NOT_STARTED (-1)
+
+struct gpupod_ending {
+	const char
+		*node; /* it becomes part of the history's path, so it must not be a job's text */
+	uint32_t job;
+	const char *array; /* "4700_11", or NULL */
+	const char *step;  /* "0", "batch" */
+	bool is_shell;     /* which may have started other steps */
+	const char *user;  /* or NULL */
+	uid_t uid;
+	int status; /* from wait(2), of the first task that failed; or 0, or GPUPOD_NOT_STARTED */
+};
+
+/*
+ * For root, once a watched step's tasks have ended, and before gpupod_step_finish(). If the step
+ * was prepared with checks, `note` gets a line for each fault that has arisen on its own rails and
+ * GPUs. With "verbose" it gets their traffic too. If the site keeps a history, the step is added to
+ * it, and the call fails if that does. It returns within 20 s, whatever hangs. Forks.
+ */
+bool gpupod_step_review(const struct gpupod_step *step, const struct gpupod_ending *ending,
+			gpupod_note_fn *note, void *context, struct gpupod_error *error);
+
 /* NCCL's paths to other nodes */
 
 enum gpupod_route {

@@ -89,8 +89,12 @@ struct gpupod_findings *gpupod_step_check(const struct gpupod_step *step,
 					  struct gpupod_error *error)
 {
 	const struct gp_scope scope = gp_step_scope(step);
+	struct gpupod_findings *const findings = check(&scope, &step->host, step->facts, error);
 
-	return check(&scope, &step->host, step->facts, error);
+	gp_note_gpus(step->watch.notes, step->gpus);
+	if (findings)
+		gp_note_findings(step->watch.notes, &findings->found);
+	return findings;
 }
 
 const struct gpupod_finding *gpupod_findings_get(const struct gpupod_findings *findings,

@@ -15,6 +15,7 @@ struct gpupod_step *gpupod_step_new(const struct gpupod_node *node, struct gpupo
 	if (!step)
 		return NULL;
 	step->config = node->config;
+	step->variable_names = gpupod_node_variable_names(node);
 	step->host = node->config->host;
 	step->node = step->opened = node->hardware;
 	step->gpus = step->visible.openable = gp_mask_below(machine->gpu_count);
@@ -174,6 +175,8 @@ void gpupod_step_free(struct gpupod_step *step)
 	if (!step)
 		return;
 	gp_follower_free(step->follower);
+	gp_baseline_free(step->watch.baseline);
+	gp_task_notes_free(step->watch.notes);
 	gp_task_stalls_free(step->host.in_step);
 	gp_once_free(step->user_files);
 	gp_facts_free(step->facts);

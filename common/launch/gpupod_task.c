@@ -176,6 +176,8 @@ void gpupod_task_apply(struct gpupod_task *task, unsigned flags, gpupod_setenv_f
 	/* A launcher's workers inherit its memory policy, which the follower could not change. */
 	else if (step->node->shows_gpu_memory)
 		keep_off_gpu_memory(step, flags, &caller);
+	gp_note_gpus(step->watch.notes, step->gpus);
+	gp_note_variables(step->watch.notes, task->rank, &task->vars);
 	if (arguments)
 		gp_vars_set(&task->vars, GP_PLUGSTACK_VARIABLE, arguments, GP_FROM_GPUPOD);
 	/* A shell gets no copies for Apptainer: they would beat what it goes on to export. */

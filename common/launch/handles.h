@@ -8,6 +8,8 @@
 #include "common/health/nvlink_domain.h"
 #include "common/node/visible.h"
 #include "common/plan/plan.h"
+#include "common/watch/baseline.h"
+#include "common/watch/task_notes.h"
 
 struct gpupod_config {
 	struct gp_host host;
@@ -21,8 +23,17 @@ struct gpupod_node {
 	struct gp_text variable_names;
 };
 
+/* From gpupod_step_watch(); else {0}. */
+struct gp_watch {
+	struct timespec start;
+	uint64_t start_ms; /* by gp_now_ms() */
+	struct gp_baseline *baseline;
+	struct gp_task_notes *notes;
+};
+
 struct gpupod_step {
 	const struct gpupod_config *config;
+	const char *variable_names; /* the node's */
 	const struct gp_node *opened;
 	const struct gp_node *node; /* that one, or else `users_node` */
 	struct gp_node *users_node; /* a shallow copy, paired by the user's NCCL topology file */
@@ -48,6 +59,7 @@ struct gpupod_step {
 	bool knows_nvlink;
 
 	struct gp_follower *follower; /* or NULL */
+	struct gp_watch watch;
 
 	/* The plan. */
 	bool planned;

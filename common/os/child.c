@@ -117,7 +117,7 @@ static _Noreturn void be_child(struct gp_child *child, int pipe_end)
 	struct progress *const progress = child->progress;
 	void *const result = child->result = calloc(1, work->result_size + 1);
 
-	gp_detach(host ? &host->root : NULL, GP_CHILD_NAME);
+	gp_detach(host && !work->stays_in_cgroups ? &host->root : NULL, GP_CHILD_NAME);
 	gp_drop_streams(pipe_end);
 
 	const bool ran = result ? work->run(child, work->input, result, &progress->error)

@@ -39,6 +39,8 @@ struct gp_child_work {
 		    struct gpupod_error *error);
 	const void *input;
 	size_t result_size;
+	/* Leaving takes milliseconds. The caller must then run gp_cgroup_release_stuck(). */
+	bool stays_in_cgroups;
 };
 
 enum gp_child_outcome {

@@ -313,6 +313,7 @@ class TestLiveNode:
     """A node that asks NVML, and has a cache."""
 
     STEP = "srun --gres=gpu:8 -n8 --gpupod-bind=none --gpupod-check=fail"
+    START_MS = 300  # as a real one's, so that these short steps do not ask it again as they end
 
     @pytest.fixture(scope="class")
     def node(self, private_mounts, public_dir):
@@ -325,7 +326,7 @@ class TestLiveNode:
         return start_module_cluster(nodes, wrappers={"pod1": node.wrapper}, slurm_conf=["TaskPlugin=task/none"])
 
     def test_nvml_is_asked_once_a_minute_and_its_answers_are_roots(self, cluster, node):
-        node.install_nvml("FABRIC_WAITING", gpu=3)
+        node.install_nvml("FABRIC_WAITING", gpu=3, START_MS=self.START_MS)
         for _ in range(3):
             (line,) = said(cluster, self.STEP)
             assert f"{node.capture.gpus[3]}: the GPU is still joining" in line
@@ -340,7 +341,7 @@ class TestLiveNode:
         assert f"{node.capture.gpus[7]}: 17 of 18 NVLinks are up" in line
 
     def test_a_damaged_cache_is_discarded(self, cluster, node):
-        node.install_nvml()
+        node.install_nvml(START_MS=self.START_MS)
         assert said(cluster, self.STEP) == []
         for name in ("nvml", "pcie"):
             if (node.cache / name).exists():
@@ -358,11 +359,11 @@ class TestLiveNode:
 
     def test_a_faulty_gpu_stops_only_the_steps_that_hold_it(self, cluster, node):
         """slurmstepd asks about all, and keeps the answers."""
-        node.install_nvml("NOT_FOUND", gpu=7)
+        node.install_nvml("NOT_FOUND", gpu=7, START_MS=self.START_MS)
         assert said(cluster, self.STEP.replace("gpu:8 -n8", "gpu:2 -n2")) == []
+        node.install_nvml(keep_cache=True)
         result = cluster.run(f"{self.STEP} echo started")
         assert result.returncode != 0 and f"gpu-count: {node.capture.gpus[7]}: " in result.stderr
-        assert node.nvml_starts() == 1
 
     def test_a_job_cannot_choose_the_library(self, cluster, node, public_dir):
         node.install_nvml("LOST")

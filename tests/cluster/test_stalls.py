@@ -1,6 +1,5 @@
 """A read that never returns, on a real Slurm whose node replays a capture. tests/guest has the cgroups."""
 
-import contextlib
 import json
 import os
 import subprocess
@@ -8,32 +7,13 @@ import sys
 
 import pytest
 
-from harness import machines, stalling_mount
+from harness import machines
 from harness.cluster import IS_ROOT, Nodes
 from harness.daemon import wait_for
 from harness.faults import Capture, pci, port
 
 STEP = "srun --propagate=NONE --gres=gpu:2 -n2 --gpupod-check=fail"
 SHOW = ["sh", "-c", 'echo "$GPUPOD_GPUS/$GPUPOD_NICS/${NCCL_IB_HCA:+listed}"']
-
-
-@pytest.fixture
-def stalled(tmp_path):
-    """Makes a context manager in which a path hangs. It gives a function that counts the attempts on it."""
-    if not IS_ROOT or not os.path.exists("/dev/fuse"):
-        pytest.skip("a file that hangs needs root and /dev/fuse")
-
-    @contextlib.contextmanager
-    def stall(path):
-        log = tmp_path / path.name
-        with subprocess.Popen([sys.executable, stalling_mount.__file__, path.resolve(), log]) as server:
-            try:
-                wait_for(log.exists, "the mount")
-                yield lambda: len(log.read_text().splitlines())
-            finally:
-                server.terminate()
-
-    return stall
 
 
 @pytest.fixture(scope="module")

@@ -96,6 +96,11 @@ class Capture:
         struct.pack_into("<H", space, ACS_OFFSET + 6, control)
         self.write(pci(bridge, "config"), bytes(space))
 
+    def raise_by(self, path: str, amount: int) -> None:
+        """For a counter. One that is not there starts at 0."""
+        file = self.folder / path
+        self.write(path, f"{int(file.read_text() if file.exists() else 0) + amount}\n")
+
     def take_down(self, device: str) -> None:
         self.write(port(device, "state"), "1: DOWN\n")
         self.write(port(device, "phys_state"), "2: Polling\n")

@@ -37,6 +37,14 @@
 #define CLIQUE 0
 #endif
 
+/* The field in which each GPU counts an hour of slowdown, and the one at FAULTY SLOWED_MS more. */
+#ifndef SLOWED_FIELD
+#define SLOWED_FIELD 0
+#endif
+#ifndef SLOWED_MS
+#define SLOWED_MS 0
+#endif
+
 #define LINKS 18
 #define FABRIC_INFO_V2 (36U | 2U << 24)
 #define FABRIC_INFO_V3 (40U | 3U << 24)
@@ -216,6 +224,14 @@ int nvmlDeviceGetFieldValues(const enum fault *device, int count, struct field *
 		field->type = 1;
 		field->value[0] = *device == RESET_ADVISED;
 		field->value[1] = ~0U; /* beyond the 32 bits of that type */
+		if (field->id == SLOWED_FIELD) {
+			const unsigned long long ns =
+				(3600000ULL + (device == &faulty ? SLOWED_MS : 0)) * 1000000;
+
+			field->result = SUCCESS;
+			field->type = 3;
+			memcpy(field->value, &ns, sizeof(ns));
+		}
 	}
 	return SUCCESS;
 }

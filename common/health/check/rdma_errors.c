@@ -4,10 +4,8 @@
 #include "common/health/check.h"
 #include "common/health/read/counters.h"
 
-#define HOUR_S 3600
-
 /* A rise since an older sample may itself be old. */
-#define RECENT_S (2 * HOUR_S)
+#define RECENT_S 7200
 
 #define MEND                                                                                       \
 	"reseat or replace the cable, and check the switch's port; in a cloud, replace the node"
@@ -43,7 +41,7 @@ static bool has_stopped(const struct gp_counter *counter, uint64_t total)
 
 static enum verdict judge_rise(const struct gp_counter *counter, uint64_t rise, unsigned span_s)
 {
-	const uint64_t hourly = rise / MAX(span_s / HOUR_S, 1U);
+	const uint64_t hourly = gp_hourly_rise(rise, span_s);
 
 	if (span_s <= RECENT_S && reaches(hourly, counter->failing_rise))
 		return FAILING;

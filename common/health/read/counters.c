@@ -15,7 +15,7 @@
  * from congestion and from peers that die, so they never fail a node.
  */
 const struct gp_counter gp_counters[GP_COUNTER_COUNT] = {
-	{"counters", "link_downed", UINT8_MAX, 10, 1, 3},
+	[GP_LINK_DOWNED] = {"counters", "link_downed", UINT8_MAX, 10, 1, 3},
 	{"counters", "link_error_recovery", UINT8_MAX, 100, 10, 0},
 	{"counters", "symbol_error", UINT16_MAX, 1000, 120, 1440},
 	{"counters", "port_rcv_errors", UINT16_MAX, 1000, 120, 0},
@@ -51,7 +51,7 @@ static bool has_folder(const struct gp_root *root, const struct gp_port *port, c
 	return gp_root_access(root, F_OK, GP_PORT_FOLDER "%s", port->device, port->number, name);
 }
 
-static void read_port(const struct gp_root *root, const struct gp_port *port,
+void gp_counters_read(const struct gp_root *root, const struct gp_port *port,
 		      struct gp_port_counters *counters)
 {
 	counters->has_folder =
@@ -173,7 +173,7 @@ static void read_counters(const struct gp_scope *scope, void *result)
 
 	gp_for_each_rail (i, scope) {
 		if (node->ports.items[i].state != GP_PORT_DOWN)
-			read_port(&node->root, &node->ports.items[i], &counters[i]);
+			gp_counters_read(&node->root, &node->ports.items[i], &counters[i]);
 	}
 	if (node->source == GP_NODE_LIVE)
 		exchange_with_cache(node, counters);

@@ -22,6 +22,14 @@ struct gp_counter {
 
 extern const struct gp_counter gp_counters[GP_COUNTER_COUNT];
 
+#define GP_LINK_DOWNED 0 /* its place there */
+
+/* A rise as the thresholds count it: for each whole hour, or else in all. */
+static inline uint64_t gp_hourly_rise(uint64_t rise, uint64_t span_s)
+{
+	return span_s < 3600 ? rise : rise / (span_s / 3600);
+}
+
 struct gp_counts {
 	gp_mask known; /* of gp_counters */
 	uint64_t values[GP_COUNTER_COUNT];
@@ -38,6 +46,10 @@ struct gp_port_counters {
 	struct gp_counts now;
 	struct gp_sample earlier[GP_SAMPLE_COUNT]; /* from this boot, while the port was active */
 };
+
+/* Fills all but `earlier`. */
+void gp_counters_read(const struct gp_root *root, const struct gp_port *port,
+		      struct gp_port_counters *counters);
 
 /* Its result has an element for each port, filled for active rails. No launch reads it. */
 extern const struct gp_reading gp_counters_reading;

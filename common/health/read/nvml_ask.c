@@ -179,7 +179,8 @@ bool gp_nvml_ask(const struct gp_scope *scope, struct gp_nvml_facts *facts)
 	const struct request request = {scope->node,
 					scope->at_launch ? GP_NVML_LIMIT_MS : GP_NVML_PATIENCE_MS,
 					gp_now_ms(), answer};
-	const struct gp_child_work work = {{"NVML", 0, request.patience_ms}, ask, &request, 0};
+	const struct gp_child_work work = {
+		.first = {"NVML", 0, request.patience_ms}, .run = ask, .input = &request};
 	struct gpupod_error error;
 
 	if (answer == MAP_FAILED) {
@@ -197,6 +198,8 @@ bool gp_nvml_ask(const struct gp_scope *scope, struct gp_nvml_facts *facts)
 	else if (!answer->facts.problem[0])
 		judge_pace(gp_now_ms() - request.start_ms, &answer->facts);
 	*facts = answer->facts;
+	facts->asked_ms = request.start_ms;
+	facts->spent_ms = gp_now_ms() - request.start_ms;
 
 	const bool refused = answer->refused;
 	munmap(answer, sizeof(*answer));

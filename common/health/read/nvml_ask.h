@@ -25,6 +25,8 @@ struct gp_nvml_facts {
 	enum gp_nvml_state state;
 	bool waited;       /* for these answers, which are not from the cache or a capture */
 	char problem[160]; /* why answers are missing; else empty */
+	uint64_t asked_ms; /* by gp_now_ms(); this and the next are 0 for a capture */
+	uint64_t spent_ms;
 	gp_mask unreached; /* the GPUs for which the time ran out */
 	struct gp_nvml_gpu gpus[GP_MAX_GPUS];
 	/* Looked for only if all GPUs wait for it, on a board with no PCI NVSwitch. */

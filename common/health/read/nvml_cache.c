@@ -65,7 +65,7 @@ void gp_nvml_ask_or_recall(const struct gp_scope *scope, struct gp_nvml_facts *f
 
 	if (!scope->at_launch || !gp_cache_load(&node->root, &entry, &kept))
 		kept = (struct kept){0};
-	if (recall(&kept, facts))
+	if (!scope->afresh && recall(&kept, facts))
 		return;
 
 	const bool holds_for_all = gp_nvml_ask(scope, facts);

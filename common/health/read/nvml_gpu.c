@@ -132,6 +132,13 @@ static void ask_links(struct inquiry *inquiry, struct gp_nvml_gpu *gpu)
 	gpu->links_known = true;
 }
 
+static bool is_wide(const gp_nvml_field *field)
+{
+	return field->type == GP_NVML_VALUE_TYPE_UNSIGNED_LONG ||
+	       field->type == GP_NVML_VALUE_TYPE_UNSIGNED_LONG_LONG ||
+	       field->type == GP_NVML_VALUE_TYPE_SIGNED_LONG_LONG;
+}
+
 static struct gp_gpu_value ask_recovery_action(struct inquiry *inquiry)
 {
 	gp_nvml_field field = {.id = GP_NVML_FI_DEV_GET_GPU_RECOVERY_ACTION};
@@ -139,11 +146,7 @@ static struct gp_gpu_value ask_recovery_action(struct inquiry *inquiry)
 
 	if (result == GP_NVML_SUCCESS)
 		result = noted(inquiry, field.result);
-
-	const bool is_wide = field.type == GP_NVML_VALUE_TYPE_UNSIGNED_LONG ||
-			     field.type == GP_NVML_VALUE_TYPE_UNSIGNED_LONG_LONG ||
-			     field.type == GP_NVML_VALUE_TYPE_SIGNED_LONG_LONG;
-	return value_of(result, is_wide ? field.value.wide : field.value.narrow);
+	return value_of(result, is_wide(&field) ? field.value.wide : field.value.narrow);
 }
 
 static void ask_memory(struct inquiry *inquiry, struct gp_gpu_value signals[GP_GPU_SIGNALS])
@@ -184,6 +187,42 @@ static struct gp_gpu_value ask_slowdown(struct inquiry *inquiry)
 	return ask_clocks(inquiry);
 }
 
+/*
+ * These fields count nanoseconds. Some releases of nvml.h have them at 251 to 253, and others at
+ * 269 to 271. Either has settings of power smoothing at the other place, which never rise so far.
+ */
+static void ask_slowdown_times(struct inquiry *inquiry, struct gp_nvml_gpu *gpu)
+{
+	static const struct {
+		unsigned id;
+		enum gp_slowdown_cause cause;
+	} places[] = {
+		{269, GP_SOFTWARE_THERMAL},
+		{251, GP_SOFTWARE_THERMAL},
+		{270, GP_HARDWARE_THERMAL},
+		{252, GP_HARDWARE_THERMAL},
+		{271, GP_POWER_BRAKE},
+		{253, GP_POWER_BRAKE},
+		{GP_NVML_FI_DEV_PERF_POLICY_THERMAL, GP_SOFTWARE_THERMAL},
+	};
+	gp_nvml_field fields[GP_LENGTH(places)] = {0};
+
+	for (size_t i = 0; i < GP_LENGTH(places); i++)
+		fields[i].id = places[i].id;
+	/* A refusal of these alone must not keep the other answers out of the cache. */
+	if (!inquiry->nvml->fields ||
+	    inquiry->nvml->fields(inquiry->device, GP_LENGTH(fields), fields) != GP_NVML_SUCCESS)
+		return;
+	for (size_t i = 0; i < GP_LENGTH(places); i++) {
+		uint64_t *const slowed_ms = &gpu->slowed_ms[places[i].cause];
+
+		if (fields[i].result != GP_NVML_SUCCESS || !is_wide(&fields[i]))
+			continue;
+		gpu->timed_slowdowns |= gp_bit(places[i].cause);
+		*slowed_ms = MAX(*slowed_ms, fields[i].value.wide / 1000000);
+	}
+}
+
 bool gp_nvml_ask_gpu(const struct gp_nvml_library *nvml, gp_nvml_handle device,
 		     struct gp_nvml_gpu *gpu)
 {
@@ -199,6 +238,7 @@ bool gp_nvml_ask_gpu(const struct gp_nvml_library *nvml, gp_nvml_handle device,
 	gpu->signals[GP_RECOVERY_ACTION] = ask_recovery_action(&inquiry);
 	ask_memory(&inquiry, gpu->signals);
 	gpu->signals[GP_SLOWDOWN] = ask_slowdown(&inquiry);
+	ask_slowdown_times(&inquiry, gpu);
 	/* Whatever else such a GPU says follows from that one fault. */
 	if (inquiry.fault != GP_GPU_NO_FAULT)
 		*gpu = (struct gp_nvml_gpu){.fault = inquiry.fault};

@@ -44,6 +44,13 @@ struct gp_gpu_value {
 	unsigned number;          /* 0 if it is healthy or has not said */
 };
 
+enum gp_slowdown_cause {
+	GP_SOFTWARE_THERMAL, /* the driver keeps the GPU from getting hotter */
+	GP_HARDWARE_THERMAL,
+	GP_POWER_BRAKE,
+	GP_SLOWDOWN_CAUSES,
+};
+
 struct gp_nvml_gpu {
 	enum gp_gpu_fault fault;
 	enum gp_answer persistent;
@@ -56,6 +63,8 @@ struct gp_nvml_gpu {
 	unsigned fabric_summary;
 	struct gp_nvlink_domain domain;
 	struct gp_gpu_value signals[GP_GPU_SIGNALS];
+	gp_mask timed_slowdowns; /* the causes for which the driver counts the time */
+	uint64_t slowed_ms[GP_SLOWDOWN_CAUSES];
 };
 
 /* Whether it is waiting for a Fabric Manager. */
