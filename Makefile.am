@@ -5,7 +5,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/common/include -I$(t
 	-DGP_PROFILE_DIR='"$(profiledir)"' -DGP_SITE_PROFILE_DIR='"$(sysconfdir)/gpupod/profiles"' \
 	-DGP_SLURM_CONF_DIR='"$(slurmconfdir)"' \
 	$(SLURM_CFLAGS) $(HWLOC_CFLAGS) $(VERBS_CFLAGS) $(INIH_CFLAGS) $(JSON_CFLAGS) \
-	$(EXPAT_CFLAGS) $(MNL_CFLAGS)
+	$(EXPAT_CFLAGS) $(MNL_CFLAGS) $(ZLIB_CFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wconversion $(WERROR_CFLAGS) -fstack-protector-strong
 AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro
 

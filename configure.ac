@@ -20,6 +20,7 @@ PKG_CHECK_MODULES([JSON], [json-c])
 PKG_CHECK_MODULES([EXPAT], [expat])
 PKG_CHECK_MODULES([MNL], [libmnl])
 PKG_CHECK_MODULES([MUNGE], [munge])
+PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

@@ -21,5 +21,6 @@ dist_completion_DATA = cli/completion/gpupod
 
 include cli/inspect/local.mk
 include cli/config/local.mk
+include cli/history/local.mk
 include cli/nccl/local.mk
 include cli/verify/local.mk

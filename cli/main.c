@@ -37,6 +37,12 @@ static enum gp_exit config(int argc, char *argv[])
 	return become(GP_LIBEXEC_DIR "/gpupod-config", argv);
 }
 
+static enum gp_exit report(int argc, char *argv[])
+{
+	(void)argc;
+	return become(GP_LIBEXEC_DIR "/gpupod-report", argv);
+}
+
 static const struct command commands[] = {
 	{"plan", gp_cli_plan, "show each task's GPUs, CPUs, memory, NICs and variables"},
 	{"topo", inspect, "show the node's GPUs, NICs, NUMA nodes and NVLink"},
@@ -44,6 +50,7 @@ static const struct command commands[] = {
 	{"capture", inspect, "save the node, without its identity, for a bug report"},
 	{"exec", gp_cli_exec, "place one worker of torchrun or mpirun, and run it"},
 	{"verify", verify, "prove the fabric between the nodes of a step, under srun"},
+	{"report", report, "show a past job's faults, and the node or rail that stood out"},
 	{"config", config, "write gpupod.conf from the live cluster, or compare the two"},
 };
 

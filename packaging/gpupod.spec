@@ -25,6 +25,7 @@ BuildRequires:  pkgconfig(json-c)
 BuildRequires:  pkgconfig(libibverbs)
 BuildRequires:  pkgconfig(libmnl)
 BuildRequires:  pkgconfig(munge)
+BuildRequires:  pkgconfig(zlib)
 BuildRequires:  slurm-devel >= 22.05
 Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
 

@@ -18,6 +18,7 @@ BUILD_PACKAGES=(
 	libtool
 	make
 	pkgconf
+	zlib1g-dev
 )
 DEMO_PACKAGES=(
 	"${BUILD_PACKAGES[@]}"

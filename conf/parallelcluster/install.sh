@@ -23,10 +23,10 @@ install_packages() {
 		apt-get -o DPkg::Lock::Timeout=600 update
 		# The EFA installer's libibverbs must stay.
 		apt-get -o DPkg::Lock::Timeout=600 install --yes --no-upgrade gcc make pkg-config \
-			libexpat1-dev libhwloc-dev libibverbs-dev libinih-dev libjson-c-dev libmnl-dev
+			libexpat1-dev libhwloc-dev libibverbs-dev libinih-dev libjson-c-dev libmnl-dev zlib1g-dev
 	else
 		dnf install --assumeyes gcc make pkgconf \
-			expat-devel hwloc-devel rdma-core-devel inih-devel json-c-devel libmnl-devel
+			expat-devel hwloc-devel rdma-core-devel inih-devel json-c-devel libmnl-devel zlib-devel
 	fi
 }
 
