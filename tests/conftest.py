@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -11,6 +12,15 @@ import pytest
 from harness import paths
 from harness.cluster import IS_ROOT, Cluster
 from harness.cmocka import CmockaProgram
+
+os.environ["PYTEST_DEBUG_TEMPROOT"] = str(paths.SCRATCH)
+
+
+@pytest.fixture
+def tmp_path(tmp_path):
+    """As pytest's, but removed at once, since it may be in memory."""
+    yield tmp_path
+    shutil.rmtree(tmp_path, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")
@@ -67,7 +77,7 @@ def private_mounts():
 @pytest.fixture(scope="module")
 def public_dir():
     """A scratch folder that, unlike tmp_path, a cluster's user can read."""
-    with tempfile.TemporaryDirectory(prefix="gpupod-", dir="/tmp") as name:
+    with tempfile.TemporaryDirectory(prefix="gpupod-", dir=paths.SCRATCH) as name:
         os.chmod(name, 0o755)
         yield Path(name)
 

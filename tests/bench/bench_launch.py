@@ -48,6 +48,24 @@ def compare_step_work(step_work):
     report("work per step", "instructions", hwloc=count("hwloc", "hwloc_topology_load"), gpupod=ours)
 
 
+def compare_step_end(step_work):
+    """Three sides take turns: a step that is not watched, one that is, and one that also goes into the history."""
+    library = PREFIX / "lib/slurm/gpupod_step.so"
+    with tempfile.TemporaryDirectory() as folder:
+        history = Path(folder, "history")
+        Path(folder, "gpupod.conf").write_text(f"[node]\nhistory = {history}\n")
+        env = STEP | {"SLURMD_NODENAME": "pod1"}
+        sides = [("unwatched", env), ("watched", env), ("watched", env | {"SLURM_CONF": f"{folder}/slurm.conf"})]
+        times = [[float(run([step_work, mode, library], env)) for mode, env in sides] for _ in range(200)]
+        lines = history.read_text().splitlines()
+    assert len(lines) == len(times)
+    unwatched, watched, recorded = (statistics.median(each) * 1e3 for each in zip(*times))
+    report("a short step's hooks", "ms", watched=watched, unwatched=unwatched)
+    report("a short step's hooks", "ms", with_history=recorded, unwatched=unwatched)
+    compared = sum('"rails":[' in line for line in lines)
+    print(f"{compared} of {len(lines)} steps compared their counters; a line has {len(lines[-1])} bytes")
+
+
 def instructions_before_exec(command, env):
     """callgrind loses its count at an exec, so the program to run is one that does not exist."""
     return instructions([*command[:-1], "/nonexistent"], env=env, check=False)
@@ -116,6 +134,7 @@ def main():
         step_work = program("step_work")
         time_plan(step_work)
         compare_step_work(step_work)
+        compare_step_end(step_work)
         compare_exec()
         compare_srun()
         compare_srun_on_xml()

@@ -1,10 +1,12 @@
 /*
  * Does one kind of work for a step, and prints the seconds that it took.
  *
- *   step_work plugin LIBRARY   gpupod_step.so's two hooks, for a step of 8 tasks on the whole node
- *   step_work prepare LIBRARY  only the first, which runs before the tasks are forked
- *   step_work hwloc            one full hwloc discovery
- *   step_work plan FILE        gp_plan() and the rails for 8 tasks, as the mean of many
+ *   step_work plugin LIBRARY     gpupod_step.so's two hooks that start 8 tasks on the whole node
+ *   step_work prepare LIBRARY    only the first, which runs before the tasks are forked
+ *   step_work watched LIBRARY    also the hooks at the step's end
+ *   step_work unwatched LIBRARY  the same, but the step is not watched
+ *   step_work hwloc              one full hwloc discovery
+ *   step_work plan FILE          gp_plan() and the rails for 8 tasks, as the mean of many
  *
  * It stands in for slurmstepd, by defining the few functions that the hooks call.
  */
@@ -27,7 +29,25 @@
 #define TASKS 8
 #define PLANS 2000
 
+/* The step's own time, which is not counted. */
+#define SHORT_STEP_US 20000
+
 static int rank;
+static void *library;
+static bool may_watch = true;
+
+/* This takes the place of the library's. */
+bool gpupod_step_watch(struct gpupod_step *step, struct gpupod_error *error)
+{
+	__typeof__(gpupod_step_watch) *const watch = dlsym(library, "gpupod_step_watch");
+
+	return may_watch && watch(step, error);
+}
+
+void slurm_info(const char *format, ...)
+{
+	(void)format;
+}
 
 spank_err_t spank_get_item(spank_t spank, spank_item_t item, ...)
 {
@@ -112,7 +132,8 @@ static bool time_task(const struct gp_step_hooks *hooks, double *seconds)
 
 static bool time_plugin(const char *path, int tasks, double *seconds)
 {
-	void *const library = dlopen(path, RTLD_LAZY);
+	library = dlopen(path, RTLD_LAZY);
+
 	const struct gp_step_hooks *const hooks = library ? dlsym(library, GP_STEP_HOOKS) : NULL;
 	const double start = now();
 	bool good = hooks != NULL;
@@ -123,6 +144,23 @@ static bool time_plugin(const char *path, int tasks, double *seconds)
 	for (rank = 0; good && rank < tasks; rank++)
 		good = time_task(hooks, seconds);
 	return good;
+}
+
+static bool time_step(const char *path, bool watches, double *seconds)
+{
+	may_watch = watches;
+	if (!time_plugin(path, TASKS, seconds))
+		return false;
+	usleep(SHORT_STEP_US);
+
+	const struct gp_step_hooks *const hooks = dlsym(library, GP_STEP_HOOKS);
+	const double start = now();
+
+	for (rank = 0; rank < TASKS; rank++)
+		hooks->end_task(NULL);
+	hooks->finish(NULL);
+	*seconds += now() - start;
+	return true;
 }
 
 static bool time_hwloc(double *seconds)
@@ -175,6 +213,10 @@ int main(int argc, char *argv[])
 		good = time_plugin(argv[2], TASKS, seconds);
 	else if (argc == 3 && strcmp(argv[1], "prepare") == 0)
 		good = time_plugin(argv[2], 0, seconds);
+	else if (argc == 3 && strcmp(argv[1], "watched") == 0)
+		good = time_step(argv[2], true, seconds);
+	else if (argc == 3 && strcmp(argv[1], "unwatched") == 0)
+		good = time_step(argv[2], false, seconds);
 	else if (argc == 3 && strcmp(argv[1], "plan") == 0)
 		good = time_plan(argv[2], seconds);
 	else if (argc == 2 && strcmp(argv[1], "hwloc") == 0)

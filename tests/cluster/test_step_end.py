@@ -57,32 +57,34 @@ def subjects(lines):
 def test_old_errors_small_rises_resets_and_traffic_are_not_told(cluster, pod2):
     flap(pod2, "mlx5_0", 40)
     pod2.raise_by(port("mlx5_1", "counters/symbol_error"), 5000)
-    pod2.raise_by(port("mlx5_5", "counters/port_rcv_errors"), 900)
-    pod2.write(port("mlx5_4", "counters/port_xmit_data"), "0\n")
+    pod2.raise_by(port("mlx5_9", "counters/port_rcv_errors"), 900)
+    pod2.write(port("mlx5_8", "counters/port_xmit_data"), "0\n")
+    pod2.write(port("mlx5_2", "hw_counters/local_ack_timeout_err"), "0\n")
     with held_step(cluster, POD2) as step:
         pod2.raise_by(port("mlx5_1", "counters/symbol_error"), 119)
         pod2.raise_by(port("mlx5_2", "hw_counters/local_ack_timeout_err"), 3599)
         pod2.write(port("mlx5_0", "counters/link_downed"), "0\n")
-        pod2.write(port("mlx5_5", "counters/port_rcv_errors"), "200\n")
+        pod2.write(port("mlx5_9", "counters/port_rcv_errors"), "200\n")
         pod2.write(port("mlx5_3", "counters/link_downed"), "N/A (no PMA)\n")
         pod2.make_unreadable(port("mlx5_6", "state"))
-        pod2.raise_by(port("mlx5_4", "counters/port_xmit_data"), 10**12)
+        pod2.raise_by(port("mlx5_8", "counters/port_xmit_data"), 10**12)
     assert (step.lines, step.status) == ([], 0)
 
 
 def test_each_kind_of_fault_is_one_line_from_its_node(cluster, pod2):
+    pod2.write(port("mlx5_8", "hw_counters/local_ack_timeout_err"), "0\n")
     with held_step(cluster, BOTH, nodes=2) as step:
         flap(pod2, "mlx5_1", 3)
         pod2.raise_by(port("mlx5_1", "counters/symbol_error"), 9000)
         pod2.take_down("mlx5_2")
         pod2.raise_by(port("mlx5_3", "counters/symbol_error"), 120)
-        pod2.raise_by(port("mlx5_4", "hw_counters/local_ack_timeout_err"), 3600)
+        pod2.raise_by(port("mlx5_8", "hw_counters/local_ack_timeout_err"), 3600)
         pod2.record("nvml", "gpus", pod2.gpus[5], uncorrectable_ecc=2)
     assert [line.split(". Fix: ")[0] for line in step.lines] == [
         "gpupod: pod2: rdma-port: mlx5_1: during the step, the link went down 3 times",
         "gpupod: pod2: rdma-port: mlx5_2: during the step, the link went down, and is still down",
         "gpupod: pod2: rdma-errors: mlx5_3: during the step, symbol_error rose by 120",
-        "gpupod: pod2: rdma-errors: mlx5_4: during the step, local_ack_timeout_err rose by 3600",
+        "gpupod: pod2: rdma-errors: mlx5_8: during the step, local_ack_timeout_err rose by 3600",
         f"gpupod: pod2: gpu-health: {pod2.gpus[5]}: during the step, 2 uncorrectable ECC errors since its last reset",
     ]
     assert step.status == 0
@@ -156,7 +158,7 @@ def test_a_cancelled_step_is_told(cluster, pod2):
 @pytest.mark.parametrize("ending", ["finishes", "is cancelled"])
 def test_a_batch_jobs_output_has_each_nodes_line_once(cluster, nodes, ending):
     gate = Gate(cluster)
-    job = cluster.submit("-w pod[1-2] --gres=gpu:8 --propagate=NONE", f"{BOTH} sh -c '{gate.script}'; true")
+    job = cluster.submit("-w pod[1-2] --gres=gpu:8 --ntasks-per-node=8 --propagate=NONE", f"{BOTH} sh -c '{gate.script}'; true")
     gate.await_nodes(2)
     flap(nodes["pod1"], "mlx5_0")
     flap(nodes["pod2"], "mlx5_1")

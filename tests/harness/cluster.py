@@ -25,6 +25,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .daemon import Daemon, is_listening, reserve_port, wait_for
+from .paths import SCRATCH
 
 Command = str | Sequence[str | os.PathLike]
 
@@ -367,8 +368,7 @@ class Cluster:
                 raise RuntimeError(f"{name} has died:\n{output[-4000:]}")
 
     def _lay_out(self) -> None:
-        # Not $TMPDIR: every user must reach the folder, and socket paths must be short.
-        self.dir = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gpupod-", dir="/tmp")))
+        self.dir = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gpupod-", dir=SCRATCH)))
         self.home = self.dir / "home"
         for folder in (self.dir, self.home, self.dir / "dev", self.dir / "state", self.dir / "spool"):
             folder.mkdir(exist_ok=True)
