@@ -5,6 +5,8 @@
 #include "cli/commands.h"
 #include "cli/node_options.h"
 #include "cli/report.h"
+#include "common/base/status.h"
+#include "common/config/node_name.h"
 
 struct settings {
 	struct gp_cli_node target;
@@ -37,18 +39,13 @@ static bool accept_option(void *context, int id, const char *value, struct gpupo
 	return id <= STRICT || gp_cli_node_accept(&settings->target, id, value, error);
 }
 
-static const char *const status_names[] = {
-	[GPUPOD_OK] = "ok",           [GPUPOD_WARN] = "warn",       [GPUPOD_FAIL] = "fail",
-	[GPUPOD_UNKNOWN] = "unknown", [GPUPOD_SKIPPED] = "skipped",
-};
-
 static void add_row(json_object *rows, const struct gpupod_finding *finding, const char *subject)
 {
 	json_object *const row = gp_report_row(rows);
 
 	gp_report_string(row, "id", finding->check);
 	gp_report_string(row, "subject", subject);
-	gp_report_string(row, "status", status_names[finding->status]);
+	gp_report_string(row, "status", gp_status_name(finding->status));
 	gp_report_string(row, "detail", finding->detail);
 	gp_report_string(row, "fix", finding->fix);
 }
@@ -88,7 +85,7 @@ static void print_faults(const struct gpupod_findings *findings, enum gpupod_sta
 
 	for (size_t i = 0; (finding = gpupod_findings_get(findings, i)); i++) {
 		if (finding->status == status && *finding->fix && finding->summary)
-			printf("%s%s: %s\n", before, status_names[status], finding->summary);
+			printf("%s%s: %s\n", before, gp_status_name(status), finding->summary);
 	}
 }
 
@@ -114,6 +111,7 @@ static void print_findings(const struct settings *settings, const struct gpupod_
 	const struct gpupod_finding *finding;
 	const char *const before = settings->quiet ? "" : "\n";
 
+	gp_report_string(report, "node", gp_node_name().text);
 	gp_report_string(report, "profile", gpupod_node_profile(settings->target.node));
 	json_object *const rows = gp_report_array(report, "checks");
 	for (size_t i = 0; (finding = gpupod_findings_get(findings, i)); i++) {

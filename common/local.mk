@@ -15,6 +15,7 @@ base_sources = \
 	common/base/words.c common/base/words.h \
 	common/config/config.c common/config/config.h \
 	common/config/launchers.c common/config/launchers.h \
+	common/config/node_name.c common/config/node_name.h \
 	common/config/options.c common/config/options.h \
 	common/config/step_setup.h
 
@@ -60,6 +61,7 @@ node_sources = \
 	common/node/nccl_conf.c common/node/nccl_conf.h \
 	common/node/node.c common/node/node.h \
 	common/node/open.c common/node/open.h \
+	common/node/out_of_service.c common/node/out_of_service.h \
 	common/node/pairing.c common/node/pairing.h \
 	common/node/user.c common/node/user.h \
 	common/node/visible.c common/node/visible.h \

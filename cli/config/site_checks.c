@@ -5,6 +5,7 @@
 #include "cluster/ask.h"
 #include "cluster/slurm_abi.h"
 #include "common/health/health.h"
+#include "common/node/out_of_service.h"
 
 static struct gp_mismatch finding(const char *id, enum gp_severity severity,
 				  const struct gp_pod *pod, const char *fix)
@@ -166,6 +167,38 @@ static void check_skipped_ids(const struct gp_node_config *node, struct gp_misma
 	}
 }
 
+static bool has_node(const struct gp_snapshot *snapshot, struct gp_span name)
+{
+	for (size_t i = 0; i < snapshot->node_count; i++) {
+		if (gp_span_equals_ignoring_case(name, snapshot->nodes[i].name))
+			return true;
+	}
+	return gp_span_equals(name, GP_EVERY_NODE);
+}
+
+/* No node can tell that an item's name is nobody's. */
+static void check_out_of_service(const struct gp_site *site, enum gp_part_kind kind,
+				 struct gp_mismatches *found)
+{
+	const char *const fix = "correct the item, which does nothing";
+	const char *const key = gp_out_of_service_keys[kind];
+	const char *rest = gp_config_node_key(site->config, key);
+	struct gp_out_of_service_item item;
+	struct gpupod_error error;
+
+	for (struct gp_span text; gp_list_next(&rest, &text);) {
+		if (!gp_out_of_service_parse(text, kind, &item, &error))
+			gp_mismatches_add(found,
+					  finding("out-of-service", GP_SEVERITY_FAIL, NULL, fix),
+					  "[node] %s: %s", key, error.message);
+		else if (!has_node(site->snapshot, item.node))
+			gp_mismatches_add(found,
+					  finding("out-of-service", GP_SEVERITY_WARN, NULL, fix),
+					  "[node] %s: slurmctld shows no node '%.*s'", key,
+					  GP_SPAN(item.node));
+	}
+}
+
 void gp_check_site(const struct gp_site *site, struct gp_mismatches *found)
 {
 	for (size_t i = 0; i < site->config->pod_count; i++)
@@ -175,4 +208,6 @@ void gp_check_site(const struct gp_site *site, struct gp_mismatches *found)
 	check_updates(site->config, found);
 	check_exemptions(&site->config->submit, found);
 	check_skipped_ids(&site->config->node, found);
+	for (enum gp_part_kind kind = 0; kind < GP_PART_KINDS; kind++)
+		check_out_of_service(site, kind, found);
 }

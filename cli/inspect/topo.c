@@ -96,6 +96,11 @@ static void add_gpu(json_object *row, const struct gp_node *node,
 
 static void add_nic(json_object *row, const struct gp_machine *machine, const struct gp_port *port)
 {
+	static const char *const roles[] = {
+		[GP_PORT_UNUSED] = "unused",
+		[GP_PORT_RAIL] = "rail",
+		[GP_PORT_FORMER_RAIL] = "out-of-service",
+	};
 	struct gp_text text = {0};
 
 	gp_port_describe(port, &text);
@@ -105,7 +110,7 @@ static void add_nic(json_object *row, const struct gp_machine *machine, const st
 	gp_report_string(row, "state", gp_port_state_name(port->state));
 	if (port->rate_gbps)
 		gp_report_number(row, "rate_gbps", port->rate_gbps);
-	gp_report_string(row, "role", port->role == GP_PORT_RAIL ? "rail" : "unused");
+	gp_report_string(row, "role", roles[port->role]);
 	add_gpu_numbers(row, "gpus", port->gpus);
 	if (port->home_gpus)
 		gp_report_string(

@@ -57,6 +57,8 @@ static const struct gp_setting node_keys[] = {
 	{NODE("check", check, GP_SETTING_KEYWORD), KEYWORDS(GP_CHECK_WORDS)},
 	{NODE("skip_checks", skip_checks, GP_SETTING_LIST)},
 	{NODE("rails", rails, GP_SETTING_LIST)},
+	{NODE("gpus_out_of_service", gpus_out_of_service, GP_SETTING_LIST)},
+	{NODE("rails_out_of_service", rails_out_of_service, GP_SETTING_LIST)},
 	{NODE("rails_isolated", rails_isolated, GP_SETTING_YES_NO)},
 	{NODE("follow_workers", follow_workers, GP_SETTING_KEYWORD), KEYWORDS("yes", "no")},
 	{NODE("widen_steps", widen_steps, GP_SETTING_KEYWORD), KEYWORDS("yes", "no")},

@@ -84,6 +84,8 @@ struct gp_node_config {
 	enum gp_check_mode check;
 	char *skip_checks;
 	char *rails;
+	char *gpus_out_of_service;
+	char *rails_out_of_service;
 	bool rails_isolated;
 	enum gp_switch follow_workers;
 	enum gp_switch widen_steps;

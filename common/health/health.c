@@ -1,6 +1,7 @@
 #include "common/health/health.h"
 
 #include "common/health/check.h"
+#include "common/health/site_items.h"
 
 /* The build makes this file from the list in local.mk, with a line GP_CHECK(NAME) for each. */
 #define GP_CHECK(name) extern const struct gp_check gp_##name##_check;
@@ -144,5 +145,6 @@ bool gp_health_judge(const struct gp_scope *scope, const struct gp_facts *facts,
 			judge(checks[i], scope, facts, findings);
 	}
 	find_mistyped_ids(scope, findings);
+	gp_judge_site_items(scope, findings);
 	return !findings->failed || gp_fail_memory(error);
 }

@@ -62,4 +62,5 @@ node_sources += $(check_sources) \
 	common/health/read/uverbs.c common/health/read/uverbs.h \
 	common/health/read/verbs.c common/health/read/verbs.h \
 	common/health/recording.c common/health/recording.h \
-	common/health/scope.c common/health/scope.h
+	common/health/scope.c common/health/scope.h \
+	common/health/site_items.c common/health/site_items.h

@@ -20,6 +20,29 @@ unsigned gp_rail_count(const struct gp_ports *ports)
 	return count;
 }
 
+bool gp_is_unbound_on_purpose(const struct gp_node *node, const struct gp_pci_device *nic)
+{
+	return !gp_ports_have_function(&node->ports, nic->address) &&
+	       gp_out_of_service_lists(node, GP_PART_RAIL,
+				       gp_trimmed(gp_pci_name(nic->address).text));
+}
+
+/* How many of the rails that are out of service have no port. */
+static unsigned count_portless(const struct gp_node *node)
+{
+	return gp_out_of_service_count(node, GP_PART_RAIL, GP_PART_ABSENT) +
+	       gp_out_of_service_count(node, GP_PART_RAIL, GP_PART_IS_UNBOUND);
+}
+
+bool gp_lacks_rails_on_purpose(const struct gp_node *node)
+{
+	for (unsigned i = 0; i < node->ports.count; i++) {
+		if (node->ports.items[i].role == GP_PORT_FORMER_RAIL)
+			return true;
+	}
+	return count_portless(node) > 0;
+}
+
 static bool names_any(const struct gp_ports *ports, struct gp_span name,
 		      bool (*is_named)(const struct gp_port *port, struct gp_span name))
 {
@@ -28,6 +51,17 @@ static bool names_any(const struct gp_ports *ports, struct gp_span name,
 			return true;
 	}
 	return false;
+}
+
+/* A rail without a port may have one name in that list, and another where it is out of service. */
+static bool lacks_listed_rails(const struct gp_node *node)
+{
+	const char *cursor = node->listed_rails;
+	unsigned unmatched = 0;
+
+	for (struct gp_span name; gp_list_next(&cursor, &name);)
+		unmatched += !names_any(&node->ports, name, gp_rail_is_named);
+	return unmatched > count_portless(node);
 }
 
 static bool find_unmatched_entries(const struct gp_scope *scope, struct gp_findings *findings)
@@ -39,7 +73,8 @@ static bool find_unmatched_entries(const struct gp_scope *scope, struct gp_findi
 	for (struct gp_span name; gp_list_next(&cursor, &name);) {
 		struct gp_subject subject;
 
-		if (names_any(&node->ports, name, gp_rail_is_named))
+		if (names_any(&node->ports, name, gp_rail_is_named) ||
+		    gp_out_of_service_lists(node, GP_PART_RAIL, name))
 			continue;
 		snprintf(subject.text, sizeof(subject.text), "%.*s", GP_SPAN(name));
 		gp_found(findings, &unmatched_entry, subject.text, "%s lists it as a rail, but %s",
@@ -70,7 +105,7 @@ static enum gp_nearness own_range(const struct gp_node *node)
 	return GP_NEAR_NUMA;
 }
 
-/* The rails and GPUs within that range of a GPU. */
+/* The rails and GPUs within that range of a GPU. Those that are out of service count. */
 struct share {
 	unsigned rails;
 	unsigned gpus;
@@ -78,31 +113,83 @@ struct share {
 
 struct shares {
 	enum gp_nearness range;
+	unsigned rails; /* on the node */
 	struct share of[GP_MAX_GPUS];
 };
 
-static struct share share_of(const struct gp_node *node, enum gp_nearness range, unsigned gpu)
+static void add_rail(const struct gp_machine *machine, const struct gp_pci_device *place,
+		     struct shares *shares)
 {
-	const struct gp_pci_device *const own = &node->machine.gpus[gpu].pci;
-	struct share share = {.gpus = 1};
+	shares->rails++;
+	for (unsigned gpu = 0; gpu < machine->gpu_count; gpu++)
+		shares->of[gpu].rails +=
+			gp_pci_nearness(&machine->gpus[gpu].pci, place) <= shares->range;
+}
 
-	for (unsigned i = 0; i < node->ports.count; i++) {
-		const struct gp_port *const port = &node->ports.items[i];
+static uint64_t distance(gp_pci_address a, gp_pci_address b)
+{
+	return MAX(a, b) - MIN(a, b);
+}
 
-		share.rails +=
-			port->role == GP_PORT_RAIL && gp_pci_nearness(own, &port->pci) <= range;
+/* A rail that has gone was beside the GPU with the fewest; among equals, the nearest by address. */
+static void add_absent_rail(const struct gp_machine *machine, gp_pci_address address,
+			    struct shares *shares)
+{
+	unsigned best = 0;
+
+	for (unsigned gpu = 1; gpu < machine->gpu_count; gpu++) {
+		const unsigned own = shares->of[gpu].rails * shares->of[best].gpus;
+		const unsigned least = shares->of[best].rails * shares->of[gpu].gpus;
+
+		if (own < least ||
+		    (own == least && distance(machine->gpus[gpu].pci.address, address) <
+					     distance(machine->gpus[best].pci.address, address)))
+			best = gpu;
 	}
-	for (unsigned i = 0; i < node->machine.gpu_count; i++)
-		share.gpus += i != gpu && gp_pci_nearness(own, &node->machine.gpus[i].pci) <= range;
-	return share;
+	add_rail(machine, &machine->gpus[best].pci, shares);
+}
+
+static bool is_like_a_rail(const struct gp_ports *ports, const struct gp_pci_device *nic)
+{
+	for (const struct gp_port *port = ports->items; port < ports->items + ports->count;
+	     port++) {
+		if (port->role == GP_PORT_RAIL && port->pci.vendor == nic->vendor &&
+		    port->pci.model == nic->model && port->pci.class_id == nic->class_id &&
+		    port->pci.link_gbps == nic->link_gbps)
+			return true;
+	}
+	return false;
 }
 
 static struct shares count_shares(const struct gp_node *node)
 {
+	const struct gp_machine *const machine = &node->machine;
 	struct shares shares = {.range = own_range(node)};
+	const char *cursor = NULL;
 
-	for (unsigned gpu = 0; gpu < node->machine.gpu_count; gpu++)
-		shares.of[gpu] = share_of(node, shares.range, gpu);
+	for (unsigned gpu = 0; gpu < machine->gpu_count; gpu++) {
+		for (unsigned i = 0; i < machine->gpu_count; i++)
+			shares.of[gpu].gpus +=
+				i == gpu || gp_pci_nearness(&machine->gpus[gpu].pci,
+							    &machine->gpus[i].pci) <= shares.range;
+	}
+	for (unsigned i = 0; i < node->ports.count; i++) {
+		if (node->ports.items[i].role != GP_PORT_UNUSED)
+			add_rail(machine, &node->ports.items[i].pci, &shares);
+	}
+	for (unsigned i = 0; i < machine->nic_count; i++) {
+		const struct gp_pci_device *const nic = &machine->nics[i];
+
+		if (gp_is_unbound_on_purpose(node, nic) && is_like_a_rail(&node->ports, nic))
+			add_rail(machine, nic, &shares);
+	}
+	for (struct gp_span part; gp_out_of_service_next(node, GP_PART_RAIL, &cursor, &part);) {
+		gp_pci_address address;
+
+		if (gp_part_presence(node, part) == GP_PART_ABSENT)
+			add_absent_rail(machine, gp_pci_parse(part, &address) ? address : 0,
+					&shares);
+	}
 	return shares;
 }
 
@@ -146,20 +233,17 @@ static unsigned rails_due(const struct gp_node *node)
 }
 
 /* Whether a card is like the rails' cards, but has no RDMA device. */
-static bool is_undriven_rail(const struct gp_ports *ports, const struct gp_pci_device *nic)
+static bool is_undriven_rail(const struct gp_node *node, const struct gp_pci_device *nic)
 {
-	bool like_a_rail = false;
+	const struct gp_ports *const ports = &node->ports;
 
 	for (const struct gp_port *port = ports->items; port < ports->items + ports->count;
 	     port++) {
 		if ((port->pci.address | GP_PCI_FUNCTION) == (nic->address | GP_PCI_FUNCTION))
 			return false;
-		like_a_rail |= port->role == GP_PORT_RAIL && port->pci.vendor == nic->vendor &&
-			       port->pci.model == nic->model &&
-			       port->pci.class_id == nic->class_id &&
-			       port->pci.link_gbps == nic->link_gbps;
 	}
-	return like_a_rail && !(nic->address & GP_PCI_FUNCTION);
+	return is_like_a_rail(ports, nic) && !(nic->address & GP_PCI_FUNCTION) &&
+	       !gp_is_unbound_on_purpose(node, nic);
 }
 
 /* These show even where too few of the other GPUs are better off to tell by. */
@@ -174,7 +258,7 @@ static bool find_undriven_rails(const struct gp_scope *scope, const struct share
 
 	for (unsigned gpu = 0; gpu < machine->gpu_count; gpu++)
 		most = MAX(most, shares->of[gpu].rails);
-	gp_for_each_bit (gpu, scope->gpus) {
+	gp_for_each_bit (gpu, gp_scope_rail_users(scope)) {
 		const struct share own = shares->of[gpu];
 
 		short_gpus |= own.rails < most && own.rails < own.gpus ? gp_bit(gpu) : 0;
@@ -183,7 +267,7 @@ static bool find_undriven_rails(const struct gp_scope *scope, const struct share
 	     nic < machine->nics + machine->nic_count; nic++) {
 		gp_for_each_bit (gpu, short_gpus) {
 			if (gp_pci_nearness(&machine->gpus[gpu].pci, nic) > shares->range ||
-			    !is_undriven_rail(&node->ports, nic))
+			    !is_undriven_rail(node, nic))
 				continue;
 			gp_found(findings, &missing_rail, gp_pci_name(nic->address).text,
 				 "the adapter has no RDMA device, so GPU %s has lost a rail",
@@ -198,15 +282,15 @@ static bool find_undriven_rails(const struct gp_scope *scope, const struct share
 bool gp_find_missing_rails(const struct gp_scope *scope, struct gp_findings *findings)
 {
 	const struct gp_node *const node = scope->node;
-	const unsigned count = gp_rail_count(&node->ports);
+	const gp_mask users = gp_scope_rail_users(scope);
 	const struct shares shares = count_shares(node);
 	const gp_mask deprived = deprived_gpus(&shares, node->machine.gpu_count);
 
-	if (deprived && !(deprived & scope->gpus))
+	if (deprived && !(deprived & users))
 		return false;
 	if (node->listed_rails)
-		return find_unmatched_entries(scope, findings);
-	gp_for_each_bit (gpu, deprived & scope->gpus) {
+		return lacks_listed_rails(node) && find_unmatched_entries(scope, findings);
+	gp_for_each_bit (gpu, deprived & users) {
 		const struct share own = shares.of[gpu];
 
 		gp_found(findings, &missing_rail, gp_gpu_subject(scope, gpu).text,
@@ -215,10 +299,10 @@ bool gp_find_missing_rails(const struct gp_scope *scope, struct gp_findings *fin
 			 shares.range == GP_NEAR_NUMA ? "CPU" : "PCIe switch", own.rails, own.gpus,
 			 own.gpus == 1 ? "" : "s");
 	}
-	if (deprived || count >= rails_due(node))
+	if (deprived || shares.rails >= rails_due(node))
 		return deprived || find_undriven_rails(scope, &shares, findings);
-	gp_found(findings, &missing_rail, GP_WHOLE_NODE, "%u rails, where a %s has %u", count,
-		 node->profile.name, node->profile.rail_count);
+	gp_found(findings, &missing_rail, GP_WHOLE_NODE, "%u rails, where a %s has %u",
+		 gp_rail_count(&node->ports), node->profile.name, node->profile.rail_count);
 	return true;
 }
 

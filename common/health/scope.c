@@ -9,16 +9,21 @@ struct gp_scope gp_scope_whole_node(const struct gp_config *config, const struct
 	return (struct gp_scope){.config = config,
 				 .node = node,
 				 .user = user,
-				 .gpus = gp_mask_below(node->machine.gpu_count),
+				 .gpus = gp_gpus_in_service(node),
 				 .multi_gpu = true,
 				 .multi_node = true};
+}
+
+gp_mask gp_scope_rail_users(const struct gp_scope *scope)
+{
+	return scope->gpus | (scope->at_launch ? 0 : scope->node->out_of_service.gpus);
 }
 
 bool gp_scope_has_rail(const struct gp_scope *scope, const struct gp_port *port)
 {
 	const gp_mask users = port->home_gpus | port->gpus;
 
-	return port->role == GP_PORT_RAIL && (!users || users & scope->gpus);
+	return port->role == GP_PORT_RAIL && (!users || users & gp_scope_rail_users(scope));
 }
 
 unsigned gp_scope_next_rail(const struct gp_scope *scope, unsigned start)

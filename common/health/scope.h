@@ -19,11 +19,14 @@ struct gp_scope {
 	bool afresh;    /* at a launch: take no answer from the cache */
 };
 
-/* Everything on the node, for `gpupod check`. */
+/* Everything on the node that is in service, for `gpupod check`. */
 struct gp_scope gp_scope_whole_node(const struct gp_config *config, const struct gp_node *node,
 				    const struct gp_user *user);
 
-/* Whether the port is a rail of the scope's GPUs, whatever its state. */
+/* The GPUs whose rails are judged. A GPU that is out of service leaves its rails in service. */
+gp_mask gp_scope_rail_users(const struct gp_scope *scope);
+
+/* Whether the port is a rail of those GPUs, whatever its state. */
 bool gp_scope_has_rail(const struct gp_scope *scope, const struct gp_port *port);
 
 /* The index of the next such port from `start` on; or the number of ports, if there is none. */

@@ -88,9 +88,11 @@ struct gpupod_findings *gpupod_node_check(const struct gpupod_node *node, char *
 struct gpupod_findings *gpupod_step_check(const struct gpupod_step *step,
 					  struct gpupod_error *error)
 {
-	const struct gp_scope scope = gp_step_scope(step);
-	struct gpupod_findings *const findings = check(&scope, &step->host, step->facts, error);
+	struct gp_scope scope = gp_step_scope(step);
 
+	scope.gpus &= gp_gpus_in_service(step->node);
+
+	struct gpupod_findings *const findings = check(&scope, &step->host, step->facts, error);
 	gp_note_gpus(step->watch.notes, step->gpus);
 	if (findings)
 		gp_note_findings(step->watch.notes, &findings->found);

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "common/node/driver.h"
+#include "common/node/out_of_service.h"
 #include "common/os/sysroot.h"
 #include "common/profile/profile.h"
 #include "common/topology/machine.h"
@@ -26,6 +27,7 @@ struct gp_node {
 	struct gpupod_error ports_stalled; /* why there are none; else empty */
 	char front_end[IF_NAMESIZE];       /* for TCP; may be empty */
 	struct gp_driver driver;
+	struct gp_out_of_service out_of_service;
 	struct gp_profile profile;
 	struct gp_text nccl_conf; /* the node's own, in /etc */
 	const char *listed_rails; /* the site's list, else the profile's, else NULL */

@@ -235,6 +235,7 @@ struct gp_node *gp_node_open(const struct gp_host *host, const struct gp_node_co
 		node->key = work.first.key;
 		node->listed_rails = config->rails ? config->rails : node->profile.rails;
 		node->rails_isolated = config->rails_isolated;
+		gp_out_of_service_mark(node, config);
 		gp_node_choose_rails(node);
 	}
 	gp_text_free(&packed);

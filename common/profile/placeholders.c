@@ -62,10 +62,11 @@ static bool add_rails(const struct gp_ports *ports, uint64_t only, struct gp_tex
 	for (unsigned i = 0; i < ports->count; i++) {
 		const struct gp_port *const port = &ports->items[i];
 
-		if (port->role != GP_PORT_RAIL)
+		if (port->role == GP_PORT_UNUSED)
 			continue;
 		number++;
-		if (only ? number == only : port->state == GP_PORT_ACTIVE)
+		if (only ? number == only
+			 : port->role == GP_PORT_RAIL && port->state == GP_PORT_ACTIVE)
 			gp_text_add(result, "%s%s", added++ ? "," : "", port->device);
 	}
 	return added > 0;

@@ -65,6 +65,15 @@ bool gp_port_has_link(const struct gp_port *port)
 	return port->state == GP_PORT_ACTIVE || port->awaits_manager;
 }
 
+bool gp_ports_have_function(const struct gp_ports *ports, gp_pci_address address)
+{
+	for (unsigned i = 0; i < ports->count; i++) {
+		if (ports->items[i].pci.address == address && ports->items[i].pci.vendor)
+			return true;
+	}
+	return false;
+}
+
 bool gp_ports_share_card(const struct gp_port *a, const struct gp_port *b)
 {
 	if (!a->pci.vendor || !b->pci.vendor)

@@ -40,8 +40,9 @@ enum gp_port_kind {
 };
 
 enum gp_port_role {
-	GP_PORT_UNUSED, /* storage, front end or uncabled */
-	GP_PORT_RAIL,   /* carries GPU traffic, or is at fault if it is not active */
+	GP_PORT_UNUSED,      /* storage, front end or uncabled */
+	GP_PORT_RAIL,        /* carries GPU traffic, or is at fault if it is not active */
+	GP_PORT_FORMER_RAIL, /* out of service: it is neither used, nor judged, nor missed */
 };
 
 struct gp_port {
@@ -54,6 +55,7 @@ struct gp_port {
 	bool awaits_manager;      /* it is down, but has a link */
 	bool lacks_carrier;       /* it is down, though sysfs calls it active */
 	bool is_front_end;        /* its netdev has the default route */
+	bool is_out_of_service;   /* the site lists it so */
 	unsigned rate_gbps;       /* 0 if unknown */
 	struct gp_pci_device pci; /* all zero if it has no PCI device */
 
@@ -90,6 +92,9 @@ bool gp_port_has_link(const struct gp_port *port);
 
 /* Whether its PCI id is that of a ConnectX's virtual function. */
 bool gp_is_virtual_model(const struct gp_pci_device *pci);
+
+/* Whether that PCI function has a port. */
+bool gp_ports_have_function(const struct gp_ports *ports, gp_pci_address address);
 
 bool gp_ports_share_card(const struct gp_port *a, const struct gp_port *b);
 bool gp_ports_share_model(const struct gp_port *a, const struct gp_port *b);

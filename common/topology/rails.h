@@ -19,7 +19,7 @@ void gp_rails_choose(const struct gp_machine *machine, const struct gp_rail_rule
 		     struct gp_ports *ports);
 
 /*
- * Sets each rail's GPUs.
+ * Sets each rail's GPUs, and makes former rails of those that are out of service.
  * It shares them among all the node's GPUs, so jobs that share it get different rails.
  */
 void gp_rails_share(const struct gp_machine *machine, struct gp_ports *ports);

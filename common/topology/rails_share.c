@@ -111,6 +111,8 @@ void gp_rails_share(const struct gp_machine *machine, struct gp_ports *ports)
 	for (unsigned i = 0; i < ports->count; i++) {
 		struct gp_port *const port = &ports->items[i];
 
+		if (port->role == GP_PORT_RAIL && port->is_out_of_service)
+			port->role = GP_PORT_FORMER_RAIL;
 		port->gpus = gp_rail_is_usable(port) ? port->home_gpus : 0;
 		without_rail &= ~port->gpus;
 	}

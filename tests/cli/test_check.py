@@ -66,7 +66,6 @@ NO_IPV4 = [write(port(RAIL, f"gids/{index}"), EMPTY_GID) for index in (2, 3)]
 
 BAD = [
     ("gpu-count", "fail", GPU, "has 7 of 8", [remove(f"proc/driver/nvidia/gpus/{GPU}")]),
-    ("gpu-count", "fail", GPU, "excludes", [write(INFORMATION, "Device Minor: \t 2\nGPU Excluded:\t Yes\n")]),
     ("gpu-count", "fail", GPU, "fallen off the bus", [record(*NVML_GPU, lost=True)]),
     ("gpu-count", "fail", "node", "driver is not loaded", [remove("proc/driver/nvidia")]),
     ("fabric-manager", "fail", None, "stale", [Capture.stop_fabric_manager]),

@@ -29,30 +29,32 @@ static bool is_efa(const struct gp_pci_device *nic)
 	return nic->vendor == GP_VENDOR_AMAZON && (nic->model & ~0xf) == EFA_MODELS;
 }
 
-static bool has_port(const struct gp_ports *ports, const struct gp_pci_device *nic)
+static bool lacks_driver(const struct gp_node *node, const struct gp_pci_device *nic)
 {
-	for (unsigned i = 0; i < ports->count; i++) {
-		if (ports->items[i].pci.address == nic->address && ports->items[i].pci.vendor)
-			return true;
-	}
-	return false;
+	return is_efa(nic) && !gp_ports_have_function(&node->ports, nic->address) &&
+	       !gp_is_unbound_on_purpose(node, nic);
 }
 
 static void judge_devices(const struct gp_scope *scope, const struct gp_facts *facts,
 			  struct gp_findings *findings)
 {
 	const struct gp_node *const node = scope->node;
+	const struct gp_pci_device *const nics = node->machine.nics;
 	const bool untold = !gp_rails_are_missing(scope);
 	unsigned attached = 0;
 	unsigned driven = 0;
+	unsigned undriven = 0;
 
-	for (unsigned i = 0; i < node->machine.nic_count; i++) {
-		const struct gp_pci_device *const nic = &node->machine.nics[i];
-
+	for (const struct gp_pci_device *nic = nics; nic < nics + node->machine.nic_count; nic++) {
 		attached += is_efa(nic);
-		if (is_efa(nic) && has_port(&node->ports, nic))
-			driven++;
-		else if (is_efa(nic) && !gp_port_facts(facts)->unreadable)
+		driven += is_efa(nic) && gp_ports_have_function(&node->ports, nic->address);
+		undriven += lacks_driver(node, nic);
+	}
+	/* A name that has gone with its driver no longer tells which adapter it was. */
+	if (undriven <= gp_out_of_service_count(node, GP_PART_RAIL, GP_PART_ABSENT))
+		undriven = 0;
+	for (const struct gp_pci_device *nic = nics; nic < nics + node->machine.nic_count; nic++) {
+		if (undriven && lacks_driver(node, nic) && !gp_port_facts(facts)->unreadable)
 			gp_found(findings, &no_driver[untold], gp_pci_name(nic->address).text,
 				 "the EFA adapter has no RDMA device, so NCCL cannot use it");
 	}
@@ -62,9 +64,9 @@ static void judge_devices(const struct gp_scope *scope, const struct gp_facts *f
 	else if (gp_port_facts(facts)->unreadable)
 		gp_found(findings, &gp_unreadable, GP_WHOLE_NODE,
 			 "the RDMA devices cannot be read");
-	else if (driven == attached)
+	else if (!undriven)
 		gp_found(findings, &gp_fine, GP_WHOLE_NODE, "the driver serves all %u adapters",
-			 attached);
+			 driven);
 }
 
 static void judge_variables(const struct gp_scope *scope, const struct gp_facts *facts,

@@ -13,9 +13,6 @@ static const struct gp_cause no_driver =
 	GP_QUIET(FAIL, "load the driver with `modprobe nvidia`; dmesg says why if it fails");
 static const struct gp_cause missing_gpu =
 	GP_TOLD(FAIL, "look for Xid and PCIe errors in dmesg, then power-cycle the node");
-/* Slurm hands out no excluded GPU, so a step that seems to hold one has been misread. */
-static const struct gp_cause excluded_gpu =
-	GP_QUIET(FAIL, "replace the GPU, or take it out of NVreg_ExcludedGpus");
 static const struct gp_cause hung_driver =
 	GP_TOLD(UNKNOWN, "see whether nvidia-smi hangs too, and if so reboot the node");
 static const struct gp_cause hung_nvml =
@@ -112,8 +109,6 @@ static bool find_bad_gpus(const struct gp_scope *scope, const struct gp_facts *f
 		else if (driver->stalled & gp_bit(i))
 			gp_found(findings, &hung_driver, gpu.text,
 				 "the driver did not describe this GPU in time");
-		else if (driver->excluded & gp_bit(i))
-			gp_found(findings, &excluded_gpu, gpu.text, "the driver excludes this GPU");
 		else if (listing->listed & ~driver->described & gp_bit(i))
 			gp_found(findings, &gp_unreadable, gpu.text,
 				 "the driver's description of this GPU cannot be read");
@@ -168,17 +163,18 @@ static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 	const struct listing *const listing = gp_facts_get(facts, &listing_reading);
 	const unsigned on_bus = scope->node->machine.gpu_count;
 	const unsigned count = on_bus ? on_bus : listing->gpu_count;
+	const unsigned removed = gp_out_of_service_count(scope->node, GP_PART_GPU, GP_PART_ABSENT);
 	/* A step that was given the GPUs it asked for does not miss the others. */
-	const bool wants_all = scope->gpus == gp_mask_below(on_bus);
+	const bool wants_all = scope->gpus == gp_gpus_in_service(scope->node);
 	const struct gp_board *const board = gp_facts_get(facts, &gp_board_reading);
 	const struct gp_nvml_facts *const nvml = gp_nvml_facts(facts);
 
 	if (!judge_nvml(scope, nvml, findings) || find_bad_gpus(scope, facts, findings))
 		return;
-	if (count < profile->gpu_count && wants_all)
+	if (count + removed < profile->gpu_count && wants_all)
 		gp_found(findings, &missing_gpu, GP_WHOLE_NODE, "%u GPUs, where a %s has %u", count,
 			 profile->name, profile->gpu_count);
-	else if (board->found < board->due && wants_all)
+	else if (board->found + removed < board->due && wants_all)
 		gp_found(findings, &missing_gpu, GP_WHOLE_NODE, "%u GPUs, where their board has %u",
 			 board->found, board->due);
 	else if (count == 0 && (scope->node->machine.core_count || listing->loaded == GP_NO))
@@ -190,7 +186,8 @@ static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 		gp_found(findings, &gp_unreadable, GP_WHOLE_NODE,
 			 "the driver's list of GPUs cannot be read");
 	else
-		gp_found(findings, &gp_fine, GP_WHOLE_NODE, "%u GPUs%s", count,
+		gp_found(findings, &gp_fine, GP_WHOLE_NODE, "%u GPUs%s",
+			 count - gp_mask_count(scope->node->out_of_service.gpus),
 			 gp_nvml_has_persistence(nvml, GP_NO) ? ", with persistence mode off" : "");
 }
 

@@ -90,7 +90,7 @@ static void judge_layout(const struct gp_scope *scope, const struct gp_nccl_job 
 	const struct gp_nccl_paths *const paths = &job->verdict.unharmed;
 
 	if (paths->network == GP_NETWORK_EFA || !paths->can_register ||
-	    is_far_by_design(scope->node))
+	    is_far_by_design(scope->node) || gp_lacks_rails_on_purpose(scope->node))
 		return;
 	gp_for_each_bit (i, scope->gpus) {
 		struct gp_text reason = {0};

@@ -18,12 +18,14 @@ static bool has_infiniband_driver(const struct gp_ports *ports)
 	return false;
 }
 
-static bool find_driverless_adapters(const struct gp_machine *machine, struct gp_findings *findings)
+static bool find_driverless_adapters(const struct gp_node *node, struct gp_findings *findings)
 {
+	const struct gp_machine *const machine = &node->machine;
 	bool found = false;
 
 	for (unsigned i = 0; i < machine->nic_count; i++) {
-		if (machine->nics[i].class_id != GP_CLASS_INFINIBAND)
+		if (machine->nics[i].class_id != GP_CLASS_INFINIBAND ||
+		    gp_is_unbound_on_purpose(node, &machine->nics[i]))
 			continue;
 		gp_found(findings, &no_driver, gp_pci_name(machine->nics[i].address).text,
 			 "the InfiniBand adapter has no RDMA device, so NCCL will use sockets");
@@ -43,8 +45,7 @@ static void judge(const struct gp_scope *scope, const struct gp_facts *facts,
 		return;
 	}
 	if (gp_find_missing_rails(scope, findings) ||
-	    (!has_infiniband_driver(&node->ports) &&
-	     find_driverless_adapters(&node->machine, findings)))
+	    (!has_infiniband_driver(&node->ports) && find_driverless_adapters(node, findings)))
 		return;
 	if (gp_scope_first_rail(scope) || gp_require_rails(scope, findings))
 		gp_found(findings, &gp_fine, GP_WHOLE_NODE, "%u rails",

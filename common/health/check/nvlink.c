@@ -1,4 +1,6 @@
 /* nvlink: whether each GPU's links are up. */
+#include <sys/param.h>
+
 #include "common/health/check.h"
 #include "common/health/read/nvml.h"
 #include "common/health/read/nvswitch.h"
@@ -32,6 +34,27 @@ static unsigned links_of_peers(const struct gp_machine *machine, const struct gp
 	return most;
 }
 
+/*
+ * Without NVSwitches, links lead from GPU to GPU. The others may then lack as many in all as the
+ * GPUs that are out of service had.
+ */
+static bool lack_only_peers(const struct gp_scope *scope, const struct gp_facts *facts,
+			    unsigned links_each)
+{
+	const struct gp_node *const node = scope->node;
+	const unsigned out = gp_mask_count(node->out_of_service.gpus) +
+			     gp_out_of_service_count(node, GP_PART_GPU, GP_PART_ABSENT);
+	unsigned lacking = 0;
+
+	gp_for_each_bit (i, gp_gpus_in_service(node)) {
+		const struct gp_nvml_gpu *const gpu = &gp_nvml_facts(facts)->gpus[i];
+
+		if (gpu->links_known && gpu->links_up < links_each)
+			lacking += links_each - gpu->links_up;
+	}
+	return lacking <= out * links_each && !gp_has_fabric(scope, facts);
+}
+
 static void judge_links(const struct gp_scope *scope, const struct gp_facts *facts, unsigned index,
 			struct gp_findings *findings)
 {
@@ -39,6 +62,8 @@ static void judge_links(const struct gp_scope *scope, const struct gp_facts *fac
 	const struct gp_subject name = gp_gpu_subject(scope, index);
 	const unsigned due = links_due(scope, facts, index);
 	const unsigned peers = links_of_peers(&scope->node->machine, gp_nvml_facts(facts), index);
+	const unsigned usual = MAX(due, peers);
+	const unsigned model_links = scope->node->machine.gpus[index].model.links;
 	/* Links stay down without Fabric Manager, which is then the one cause to tell of. */
 	const bool is_untrained = gp_lacks_fabric_manager(facts) || gp_gpu_awaits_fabric(gpu);
 
@@ -50,6 +75,10 @@ static void judge_links(const struct gp_scope *scope, const struct gp_facts *fac
 	else if (is_untrained && (gpu->links_up == 0 || scope->at_launch))
 		gp_found(findings, &gp_not_applicable, name.text,
 			 "its NVLinks wait for Fabric Manager");
+	else if (gpu->links_up < usual && lack_only_peers(scope, facts, MAX(usual, model_links)))
+		gp_found(findings, &gp_not_applicable, name.text,
+			 "%u NVLinks are up, and the others lead to a GPU that is out of service",
+			 gpu->links_up);
 	else if (gpu->links_up < due)
 		gp_found(findings, &links_down, name.text, "%u of %u NVLinks are up", gpu->links_up,
 			 due);

@@ -104,13 +104,14 @@ static void list_links(const struct gp_scope *scope, const struct gp_pcie_facts 
 	}
 	for (unsigned i = 0; i < layout->uplink_count; i++) {
 		const struct gp_uplink *const uplink = &layout->uplinks[i];
+		const gp_mask users = uplink->rail_count ? gp_scope_rail_users(scope) : scope->gpus;
 
 		links->items[links->count++] =
 			(struct link){.end = SWITCH,
 				      .index = i,
 				      .depth = uplink->depth,
 				      .only_for_gpus = uplink->rail_count == 0,
-				      .in_scope = !uplink->users || uplink->users & scope->gpus,
+				      .in_scope = !uplink->users || uplink->users & users,
 				      .now = pcie->uplinks[i],
 				      .best = uplink->best};
 	}

@@ -87,7 +87,9 @@ static void judge_ports(const struct gp_scope *scope, const struct gp_facts *fac
 		const struct gp_port *const port = &ports->items[i];
 		const struct gp_subject name = gp_port_subject(port);
 
-		if (port->kind != GP_PORT_PHYSICAL && port->role != GP_PORT_RAIL)
+		if (port->is_out_of_service)
+			gp_found(findings, &gp_not_applicable, name.text, "out of service");
+		else if (port->kind != GP_PORT_PHYSICAL && port->role != GP_PORT_RAIL)
 			gp_found(findings, &gp_not_applicable, name.text, "no rail (%s)",
 				 kinds[port->kind]);
 		else if (port->state == GP_PORT_UNKNOWN)

@@ -103,7 +103,7 @@ static void ask_gpus(struct gp_child *child, const struct gp_nvml_library *nvml,
 {
 	struct answer *const answer = request->answer;
 
-	for (unsigned i = 0; i < request->node->machine.gpu_count; i++) {
+	gp_for_each_bit (i, gp_gpus_in_service(request->node)) {
 		const uint64_t spent_ms = gp_now_ms() - request->start_ms;
 
 		if (spent_ms >= request->patience_ms)
@@ -188,7 +188,7 @@ bool gp_nvml_ask(const struct gp_scope *scope, struct gp_nvml_facts *facts)
 		return false;
 	}
 	answer->limit_ms = request.patience_ms;
-	answer->facts.unreached = gp_mask_below(scope->node->machine.gpu_count);
+	answer->facts.unreached = gp_gpus_in_service(scope->node);
 
 	const enum gp_child_outcome outcome = gp_child_run(NULL, &work, NULL, NULL, &error);
 	if (!answer->finished && outcome == GP_CHILD_TIMED_OUT)

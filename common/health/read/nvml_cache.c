@@ -56,8 +56,10 @@ void gp_nvml_ask_or_recall(const struct gp_scope *scope, struct gp_nvml_facts *f
 {
 	const struct gp_node *const node = scope->node;
 	struct kept kept;
-	struct gp_cache_entry entry = {
-		.name = "nvml", .size = sizeof(kept), .max_age_s = SLOW_REST_S};
+	struct gp_cache_entry entry = {.name = "nvml",
+				       .key = node->out_of_service.gpus,
+				       .size = sizeof(kept),
+				       .max_age_s = SLOW_REST_S};
 
 	for (unsigned i = 0; i < node->machine.gpu_count; i++)
 		entry.key = gp_hash(entry.key, &node->machine.gpus[i].pci.address,
@@ -80,7 +82,7 @@ void gp_nvml_ask_or_recall(const struct gp_scope *scope, struct gp_nvml_facts *f
 			    facts->state == GP_NVML_HUNG;
 	if (!holds_for_all) {
 		memset(kept.facts.gpus, 0, sizeof(kept.facts.gpus));
-		kept.facts.unreached = gp_mask_below(node->machine.gpu_count);
+		kept.facts.unreached = gp_gpus_in_service(node);
 	}
 	if (holds_for_all || delays)
 		gp_cache_store(&node->root, &entry, &kept);

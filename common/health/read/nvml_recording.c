@@ -117,9 +117,9 @@ void gp_nvml_replay(const struct gp_node *node, struct gp_nvml_facts *nvml)
 
 	nvml->state = gp_json_flag(record, "hung") ? GP_NVML_HUNG
 						   : gp_json_keyword(record, "state", states);
-	nvml->unreached = gp_mask_below(node->machine.gpu_count);
+	nvml->unreached = gp_gpus_in_service(node);
 	gp_copy_string(nvml->problem, sizeof(nvml->problem), problem ? problem : "");
-	for (unsigned i = 0; i < node->machine.gpu_count; i++) {
+	gp_for_each_bit (i, gp_gpus_in_service(node)) {
 		const struct gp_pci_name name = gp_pci_name(node->machine.gpus[i].pci.address);
 
 		replay_gpu(gp_json_member(gpus, name.text, json_type_object), &nvml->gpus[i]);
