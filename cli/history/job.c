@@ -85,10 +85,11 @@ static struct gp_job_step take_step(struct gp_entry *entries, size_t count)
 				   .start = entries->start,
 				   .end = entries->start,
 				   .outcome = entries};
+	const size_t most = gp_entry_is_shell(entries) ? 1 : count;
 	struct gp_set nodes = {0};
 
 	for (const struct gp_entry *entry = entries;
-	     step.count < count && have_one_name(entry, entries) && entry->uid == entries->uid &&
+	     step.count < most && have_one_name(entry, entries) && entry->uid == entries->uid &&
 	     entry->start <= step.end + LEEWAY_S && gp_set_add(&nodes, entry->node);
 	     entry++)
 		add_entry(&step, entry);

@@ -239,6 +239,10 @@ def test_runs_of_one_job_id_are_kept_apart(report, text, again):
     assert "(during 4711.batch (run 2))" in text(first + second)
 
 
+def test_a_script_that_starts_again_elsewhere_is_another_run(report):
+    assert [step["run"] for step in report([line(step="batch"), line("pod2", step="batch", at=3601)])["steps"]] == [1, 2]
+
+
 def test_clocks_that_differ_do_not_split_a_step(report):
     assert len(report([line(f"pod{at}", at=at, seconds=1) for at in (0, 20, 45)])["steps"]) == 1
 
