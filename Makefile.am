@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/common/include -I$(top_builddir) \
 	-DGP_DATA_DIR='"$(pkgdatadir)"' -DGP_LIBEXEC_DIR='"$(pkglibexecdir)"' \
 	-DGP_PROFILE_DIR='"$(profiledir)"' -DGP_SITE_PROFILE_DIR='"$(sysconfdir)/gpupod/profiles"' \
-	-DGP_SLURM_CONF_DIR='"$(slurmconfdir)"' \
+	-DGP_SLURM_CONF_DIR='"$(slurmconfdir)"' -DGP_SBIN_DIR='"$(sbindir)"' \
 	$(SLURM_CFLAGS) $(HWLOC_CFLAGS) $(VERBS_CFLAGS) $(INIH_CFLAGS) $(JSON_CFLAGS) \
 	$(EXPAT_CFLAGS) $(MNL_CFLAGS) $(ZLIB_CFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wconversion $(WERROR_CFLAGS) -fstack-protector-strong
@@ -13,6 +13,7 @@ AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro
 PLUGIN_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared
 
 bin_PROGRAMS =
+sbin_PROGRAMS =
 pkglibexec_PROGRAMS =
 noinst_LTLIBRARIES =
 slurmplugin_LTLIBRARIES =

@@ -2,7 +2,8 @@ noinst_LTLIBRARIES += cli/libcli.la
 cli_libcli_la_SOURCES = \
 	cli/command.c cli/command.h \
 	cli/node_options.c cli/node_options.h \
-	cli/report.c cli/report.h
+	cli/report.c cli/report.h \
+	cli/save.c cli/save.h
 
 # It reaches a node only through libgpupod.
 bin_PROGRAMS += cli/gpupod
@@ -22,5 +23,6 @@ dist_completion_DATA = cli/completion/gpupod
 include cli/inspect/local.mk
 include cli/config/local.mk
 include cli/history/local.mk
+include cli/monitor/local.mk
 include cli/nccl/local.mk
 include cli/verify/local.mk

@@ -8,7 +8,7 @@ struct entry {
 	gp_mask pods;
 };
 
-static gp_mask pods_among(const char *features, const struct gp_config *config)
+gp_mask gp_pods_among(const char *features, const struct gp_config *config)
 {
 	gp_mask pods = 0;
 
@@ -96,7 +96,7 @@ static void fill(struct gp_kinds *kinds, struct gp_node_set *sets, const struct 
 			set->sample = node;
 			set->kind = kinds->count - 1;
 			set->up = node->up &&
-				  pods_among(node->active_features, config) == entry->pods;
+				  gp_pods_among(node->active_features, config) == entry->pods;
 			kind->set_count++;
 			one = count_of_one(set, snapshot);
 		}
@@ -138,7 +138,7 @@ struct gp_kinds gp_sort_into_kinds(const struct gp_snapshot *snapshot,
 	for (size_t i = 0; i < count; i++) {
 		const struct gp_cluster_node *const node = &snapshot->nodes[i];
 
-		entries[i] = (struct entry){node, pods_among(node->features, config)};
+		entries[i] = (struct entry){node, gp_pods_among(node->features, config)};
 	}
 	qsort_r(entries, count, sizeof(*entries), compare_entries, (void *)snapshot);
 	for (size_t i = 0; i < count; i++) {

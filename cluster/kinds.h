@@ -39,6 +39,9 @@ struct gp_kinds {
 	const struct gp_node_set **set_of_node; /* parallel to the snapshot's nodes */
 };
 
+/* The pods that a node with those features is in, by their places in `config`. */
+gp_mask gp_pods_among(const char *features, const struct gp_config *config);
+
 /* Leaves `odd_in` empty. The result points into `snapshot`, and a failure shows in `pool`. */
 struct gp_kinds gp_sort_into_kinds(const struct gp_snapshot *snapshot,
 				   const struct gp_config *config, struct gp_pool *pool);

@@ -32,8 +32,20 @@
 /* Slurm's private functions are used only on the releases on which the tests have run them. */
 #define GP_SLURM_IS(major, minor)                                                                  \
 	(GP_SLURM_SINCE(major, minor) && !GP_SLURM_SINCE(major, minor + 1))
+#define GP_SLURM_IS_TESTED (GP_SLURM_IS(22, 5) || GP_SLURM_IS(24, 11) || GP_SLURM_IS(26, 5))
 #ifndef GP_SLURM_SHOWS_JOBS
-#define GP_SLURM_SHOWS_JOBS (GP_SLURM_IS(22, 5) || GP_SLURM_IS(24, 11) || GP_SLURM_IS(26, 5))
+#define GP_SLURM_SHOWS_JOBS GP_SLURM_IS_TESTED
+#endif
+#ifndef GP_SLURM_SHOWS_SETTINGS
+#define GP_SLURM_SHOWS_SETTINGS GP_SLURM_IS_TESTED
+#endif
+
+#if GP_SLURM_SHOWS_SETTINGS
+/* What slurm_init() has read from slurm.conf. */
+extern slurm_conf_t slurm_conf;
+
+/* The node that has that NodeHostname, for slurm_xfree(); or NULL. */
+char *slurm_conf_get_nodename(const char *host);
 #endif
 
 /* A job's excluded nodes may be written as feature{NAME}. */

@@ -1,4 +1,4 @@
-dist_pkgdata_DATA = conf/gpupod.conf.example
+dist_pkgdata_DATA = conf/gpupod-alerts.yml conf/gpupod.conf.example
 
 profiledir = $(pkgdatadir)/profiles
 dist_profile_DATA = \

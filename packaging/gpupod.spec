@@ -33,7 +33,7 @@ Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
 %{about}
 
 This package has the gpupod command, which shows placements, checks a node's
-fabric and writes the configuration, and the manual.
+fabric and writes the configuration, gpupod-monitor, and the manual.
 
 %package controller
 Summary:        Slurm plugins for NVLink GPU pods: for the controller
@@ -87,7 +87,9 @@ for a launcher or a scheduler's plugin that calls the library.
 %files
 %doc README.md docs/*.md
 %{_bindir}/gpupod
+%{_sbindir}/gpupod-monitor
 %{_datadir}/bash-completion/completions/gpupod
+%{_datadir}/gpupod/gpupod-alerts.yml
 %{_datadir}/gpupod/gpupod.conf.example
 %{_datadir}/gpupod/ondemand/
 %{_datadir}/gpupod/parallelcluster/

@@ -12,7 +12,7 @@ PRODUCT = ["cli", "cluster", "common", "job_submit", "spank"]
 STACK = [f"common/{name}" for name in "include base os config topology plan profile node nccl health follow watch launch".split()]
 PUBLIC = STACK[0]
 PLUMBING = [PUBLIC, "common/base", "common/config"]
-HELPERS = ["cli/config", "cli/history", "cli/inspect", "cli/nccl", "cli/verify"]
+HELPERS = ["cli/config", "cli/history", "cli/inspect", "cli/monitor", "cli/nccl", "cli/verify"]
 
 # What each part may include, besides itself. "cli" is the files at the top of that folder.
 MAY_USE = {

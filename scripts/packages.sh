@@ -68,6 +68,8 @@ HOST_TEST_PACKAGES=(
 	groff-base
 	libclang-rt-dev
 	lintian
+	prometheus
+	prometheus-node-exporter
 	rpm
 )
 # clang-tidy reads the tests too, so it needs their headers.

@@ -7,6 +7,7 @@
 
 #include <slurm/slurm.h>
 
+#include "spank/monitor.h"
 #include "spank/told.h"
 
 #define TASK_SHARING_RELEASE SLURM_VERSION_NUM(23, 11, 0)
@@ -32,11 +33,6 @@ static uint32_t step_number(spank_t spank)
 	return number;
 }
 
-static bool is_shell(const struct gp_prepared_step *prepared)
-{
-	return prepared->kind == GP_STEP_BATCH_SHELL || prepared->kind == GP_STEP_INTERACTIVE_SHELL;
-}
-
 /* Someone at a prompt can decide for themselves, and may want to look at the node. */
 static bool is_enforced(const struct gp_prepared_step *prepared)
 {
@@ -48,8 +44,8 @@ void gp_launch_prepare(const struct gp_prepared_step *prepared)
 {
 	/* What a shell will do with the fabric is not known. */
 	const enum gpupod_checks checks = prepared->options.check == GP_CHECK_OFF ? GPUPOD_NO_CHECKS
-					  : is_shell(prepared) ? GPUPOD_CUDA_CHECKS
-							       : GPUPOD_ALL_CHECKS;
+					  : gp_step_is_shell(prepared->kind) ? GPUPOD_CUDA_CHECKS
+									     : GPUPOD_ALL_CHECKS;
 	struct gpupod_error error;
 
 	if (gpupod_step_prepare(prepared->step, checks, &error))
@@ -61,6 +57,7 @@ void gp_launch_prepare(const struct gp_prepared_step *prepared)
 					  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 		stop = shared == MAP_FAILED ? NULL : shared;
+		gp_monitor_prepare(prepared->config);
 	}
 }
 
@@ -164,7 +161,7 @@ bool gp_launch_check(spank_t spank, const struct gp_prepared_step *prepared)
 		tell_of_hidden_peers(spank);
 	if (is_first)
 		tell(spank, findings, stops);
-	if (is_shell(prepared))
+	if (gp_step_is_shell(prepared->kind))
 		note_as_told(spank, findings);
 	if (is_first && !findings && failure.message[0])
 		gp_job_say(spank, "the node was not checked: %s", failure.message);
@@ -195,13 +192,11 @@ static uint32_t leading_job(uint32_t job)
 }
 
 /* Left alone, the other nodes' tasks would wait for this node's until the job's time limit. */
-void gp_launch_finish(spank_t spank, const struct gp_prepared_step *prepared)
+static void end_on_other_nodes(spank_t spank)
 {
 	uint32_t job = 0;
 	uint32_t nodes = 0;
 
-	if (!stop || !stop->claimed || is_shell(prepared))
-		return;
 	spank_get_item(spank, S_JOB_ID, &job);
 	spank_get_item(spank, S_JOB_NNODES, &nodes);
 	if (gp_job_number(spank, "SLURM_HET_SIZE") > 1)
@@ -221,4 +216,13 @@ void gp_launch_finish(spank_t spank, const struct gp_prepared_step *prepared)
 	if (result != SLURM_SUCCESS)
 		slurm_info("gpupod: cannot end step %u.%u on its other nodes: %m", job,
 			   step_number(spank));
+}
+
+void gp_launch_finish(spank_t spank, const struct gp_prepared_step *prepared)
+{
+	if (!stop || !stop->claimed)
+		return;
+	if (!gp_step_is_shell(prepared->kind))
+		end_on_other_nodes(spank);
+	gp_monitor_run();
 }

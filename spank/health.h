@@ -19,7 +19,10 @@ void gp_launch_prepare(const struct gp_prepared_step *prepared);
  */
 bool gp_launch_check(spank_t spank, const struct gp_prepared_step *prepared);
 
-/* Ends the step on its other nodes if a task here was stopped. Call it once the tasks have gone. */
+/*
+ * If a task here was stopped, this ends the step on its other nodes and runs the monitor. Call it
+ * once the tasks have gone.
+ */
 void gp_launch_finish(spank_t spank, const struct gp_prepared_step *prepared);
 
 #endif

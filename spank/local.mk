@@ -17,6 +17,7 @@ spank_gpupod_step_la_SOURCES = \
 	spank/health.c spank/health.h \
 	spank/cores.c spank/cores.h \
 	spank/job.c spank/job.h \
+	spank/monitor.c spank/monitor.h \
 	spank/peers.c spank/peers.h \
 	spank/pyxis.c spank/pyxis.h \
 	spank/step.c spank/step.h \

@@ -1,11 +1,8 @@
 #include "cli/config/draft.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+#include "cli/save.h"
 
 static bool check_pod(const struct gp_pod *pod, struct gpupod_error *error)
 {
@@ -59,35 +56,14 @@ bool gp_draft_config(const struct gp_snapshot *snapshot, const char *features,
 	return good;
 }
 
-static bool fill(int fd, const struct gp_text *text)
-{
-	errno = ENOSPC; /* the cause of a short write */
-	/* slurmctld and the users' commands read it too. */
-	return write(fd, text->data, text->length) == (ssize_t)text->length &&
-	       fchmod(fd, 0644) == 0 && fsync(fd) == 0;
-}
-
 bool gp_draft_save(const char *path, const struct gp_text *text, bool replace,
 		   struct gpupod_error *error)
 {
-	char *temporary;
-
-	if (asprintf(&temporary, "%s.XXXXXX", path) < 0)
-		return gp_fail_memory(error);
-
-	const int fd = mkstemp(temporary);
-	const bool saved =
-		fd >= 0 && fill(fd, text) && (replace ? rename : link)(temporary, path) == 0;
-	if (!saved && errno == EEXIST)
+	if (gp_save_file(path, text->data, replace, error))
+		return true;
+	if (errno == EEXIST)
 		gp_fail(error,
 			"%s exists; --print shows what would be written, and --force replaces it",
 			path);
-	else if (!saved)
-		gp_fail(error, "cannot write %s: %s", path, strerror(errno));
-	if (fd >= 0) {
-		close(fd);
-		unlink(temporary);
-	}
-	free(temporary);
-	return saved;
+	return false;
 }

@@ -70,6 +70,21 @@ static bool store_list(char **field, const char *value, struct gpupod_error *err
 	return stored;
 }
 
+/* Without its sign, a number could be meant as a count. */
+static bool store_share(struct gp_share *field, const char *value, struct gpupod_error *error)
+{
+	struct gp_span digits = gp_trimmed(value);
+	const char *const sign = digits.start + strspn(digits.start, "0123456789");
+	uint64_t percent;
+
+	digits.length = (size_t)(sign - digits.start);
+	if (!gp_span_equals(gp_trimmed(sign), "%") ||
+	    !gp_parse_number(digits, 0, 100, &percent, error))
+		return gp_fail(error, "'%.64s' is not a whole percentage from 0%% to 100%%", value);
+	*field = (struct gp_share){.is_set = true, .percent = (uint32_t)percent};
+	return true;
+}
+
 static bool store(const struct gp_setting *row, void *field, const char *value,
 		  struct gpupod_error *error)
 {
@@ -92,6 +107,8 @@ static bool store(const struct gp_setting *row, void *field, const char *value,
 			return false;
 		*(uint32_t *)field = (uint32_t)number;
 		return true;
+	case GP_SETTING_SHARE:
+		return store_share(field, value, error);
 	case GP_SETTING_YES_NO:
 		if (!gp_parse_keyword(value, no_yes, &index, error))
 			return false;

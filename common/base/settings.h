@@ -9,6 +9,12 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 
+/* Typed as "25%". */
+struct gp_share {
+	bool is_set;
+	uint32_t percent;
+};
+
 /* Each type names the C type of its field. Strings are allocated, and NULL when unset. */
 enum gp_setting_type {
 	GP_SETTING_TEXT,    /* char *, as typed */
@@ -16,6 +22,7 @@ enum gp_setting_type {
 	GP_SETTING_NAME,    /* char *, one word */
 	GP_SETTING_LIST,    /* char *, words joined by single commas */
 	GP_SETTING_NUMBER,  /* uint32_t, from 1 to `most` */
+	GP_SETTING_SHARE,   /* struct gp_share */
 	GP_SETTING_YES_NO,  /* bool */
 	GP_SETTING_KEYWORD, /* an enum, in the order of `keywords` */
 };

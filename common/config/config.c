@@ -8,7 +8,6 @@
 
 #include "common/base/file.h"
 #include "common/base/ini.h"
-#include "common/base/settings.h"
 #include "common/base/words.h"
 
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
@@ -66,6 +65,9 @@ static const struct gp_setting node_keys[] = {
 	{NODE("nccl_topology", nccl_topology, GP_SETTING_TEXT)},
 	{NODE("profile_dir", profile_dir, GP_SETTING_TEXT)},
 	{NODE("history", history, GP_SETTING_PATH)},
+	{NODE("drain", drain, GP_SETTING_YES_NO)},
+	{NODE("drain_limit", drain_limit, GP_SETTING_SHARE)},
+	{NODE("metrics_file", metrics_file, GP_SETTING_PATH)},
 	{0},
 };
 

@@ -7,6 +7,7 @@
 
 #include "common/base/array.h"
 #include "common/base/error.h"
+#include "common/base/settings.h"
 #include "common/base/text.h"
 #include "common/base/vars.h"
 
@@ -93,6 +94,9 @@ struct gp_node_config {
 	char *nccl_topology;
 	char *profile_dir;
 	char *history;
+	bool drain;
+	struct gp_share drain_limit;
+	char *metrics_file;
 };
 
 /* {0} is the configuration of a node without a file. */
@@ -135,6 +139,9 @@ void gp_config_expand_path(const char *pattern, const char *node, struct gp_text
 
 /* Names the plugstack arguments of the step that a command runs in. */
 #define GP_PLUGSTACK_VARIABLE "GPUPOD_PLUGSTACK"
+
+/* Set for the gpupod-monitor that the plugin starts after a check has stopped a launch. */
+#define GP_STOPPED_LAUNCH_VARIABLE "GPUPOD_STOPPED_LAUNCH"
 
 /* In a job that `partial_nodes = complete` has raised: the GPUs that it asked for on each node. */
 #define GP_ASKED_GPUS_VARIABLE "SLURM_GPUPOD_ASKED_GPUS"

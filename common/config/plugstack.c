@@ -22,20 +22,20 @@ static bool names_file(const char *argument)
 	return strncasecmp(argument, FILE_ARGUMENT, strlen(FILE_ARGUMENT)) == 0;
 }
 
-static void choose_file(const char *arguments, struct file *file)
+bool gp_config_choose_file(const char *arguments, struct gp_text *path)
 {
 	for (const char *word = arguments; *word; word += strspn(word, BLANKS)) {
 		const size_t length = strcspn(word, BLANKS);
 
 		if (names_file(word)) {
-			gp_text_append(&file->path, word + strlen(FILE_ARGUMENT),
+			gp_text_append(path, word + strlen(FILE_ARGUMENT),
 				       length - strlen(FILE_ARGUMENT));
-			return;
+			return true;
 		}
 		word += length;
 	}
-	gp_config_default_path(&file->path);
-	file->optional = true;
+	gp_config_default_path(path);
+	return false;
 }
 
 static bool read_file(struct gp_child *child, const void *input, void *result,
@@ -89,7 +89,7 @@ bool gp_config_load_for_node(const struct gp_host *host, const char *path, const
 	if (path)
 		gp_text_put(&file.path, path);
 	else if (words)
-		choose_file(words, &file);
+		file.optional = !gp_config_choose_file(words, &file.path);
 
 	const bool good = words && !file.path.failed ? load_file(host, &file, config, error) &&
 							       set_keys(words, config, error)
