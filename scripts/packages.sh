@@ -68,6 +68,7 @@ HOST_TEST_PACKAGES=(
 	groff-base
 	libclang-rt-dev
 	lintian
+	logrotate
 	prometheus
 	prometheus-node-exporter
 	rpm

@@ -8,5 +8,5 @@ suite_folders = $(addprefix tests/,bench cli cluster fuzz guest harness packagin
 suite_files = $(shell cd $(srcdir) && find $(suite_folders) -name '.*' -prune \
 	-o -name objects -prune -o -name __pycache__ -prune -o -type f -print)
 suite_programs = $(basename $(filter %.c,$(suite_files)))
-EXTRA_DIST += run demo/demo.py packaging scripts tests/pytest.ini $(wildcard $(srcdir)/tests/*.py) \
+EXTRA_DIST += run demo/demo.py demo/monitored_pod.py packaging scripts tests/pytest.ini $(wildcard $(srcdir)/tests/*.py) \
 	$(filter-out %.o %.lo %.la %.so $(suite_programs),$(suite_files))

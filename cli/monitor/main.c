@@ -46,7 +46,8 @@ static bool configure(struct gp_run *run, struct gpupod_error *error)
 {
 	if (!gp_slurmd_read(&run->slurmd, error))
 		return false;
-	if (*run->slurmd.conf && setenv("SLURM_CONF", run->slurmd.conf, 1) < 0)
+	if ((*run->slurmd.conf && setenv("SLURM_CONF", run->slurmd.conf, 1) < 0) ||
+	    setenv("SLURMD_NODENAME", run->slurmd.node, 1) < 0)
 		return gp_fail_memory(error);
 	/* A launch does not wait again for what has stalled. */
 	run->config = gpupod_config_load(NULL, run->slurmd.arguments,

@@ -13,11 +13,13 @@ def demo(*arguments, typed=""):
     return subprocess.run(command, input=typed, capture_output=True, text=True, timeout=300, start_new_session=True)
 
 
-def test_it_shows_a_refusal_and_sixteen_placed_tasks_and_keeps_the_cluster_until_exit(prefix):
+def test_it_shows_a_refusal_sixteen_placed_tasks_and_a_dead_rail_and_keeps_the_cluster_until_exit(prefix):
     result = demo("--keep", typed="sinfo -h -o 'left up: %N'\nexit\n")
     assert result.returncode == 0, result.stderr
     assert "replayed" in result.stdout and "Batch job submission failed" in result.stdout
     assert len(re.findall(r"^pod[12] +\d +0000:\S+ +\d +\S+ +mlx5_\d:1$", result.stdout, re.M)) == 16
+    ending = ["pod2 drng gpupod: mlx5_9: ", "gpupod: pod2: rdma-port: mlx5_9: during the step", "pod2 idle\n", "Faults:\n  pod2: fail rdma-port mlx5_9"]
+    assert re.search(".*".join(ending), result.stdout, re.S), result.stdout
     assert "left up: pod[1-2]" in result.stdout
     assert not Path(re.search(r"files are in (\S+)\.", result.stdout).group(1)).exists()
 

@@ -365,9 +365,10 @@ def test_a_user_cannot_run_it_to_drain(cluster, ordinary_user, bad):
 def test_a_timer_needs_no_name(cluster, bad, tmp_path):
     text = (cluster.dir / "slurm.conf").read_text()
     (tmp_path / "slurm.conf").write_text(text.replace("NodeHostname=spare[1-1]", f"NodeHostname={socket.gethostname().split('.')[0]}"))
-    (tmp_path / "gpupod.conf").write_text(f"[pod gpupod2]\n[node]\ndrain = yes\ntopology = {bad}\n")
-    run_monitor(cluster, None, env={"SLURM_CONF": str(tmp_path / "slurm.conf")})
-    assert list(reasons(cluster)) == ["spare1"]
+    for owner, drained in [("spare1", []), ("pod1", ["spare1"])]:
+        (tmp_path / "gpupod.conf").write_text(f"[pod gpupod2]\n[node]\ndrain = yes\ntopology = {bad}\nrails_out_of_service = {owner}:mlx5_1\n")
+        run_monitor(cluster, None, env={"SLURM_CONF": str(tmp_path / "slurm.conf")})
+        assert list(reasons(cluster)) == drained
 
 
 def test_slurmd_runs_it_as_its_health_check_program(start_cluster, prefix, pod2, public_dir):
