@@ -1,5 +1,6 @@
 #include "common/base/text.h"
 
+#include <ctype.h>
 #include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -91,8 +92,12 @@ void gp_text_put_utf8(struct gp_text *text, const char *string)
 		char *from = (char *)string;
 		char *to = (char *)&character;
 
-		iconv(decoder, &from, &(size_t){(size_t)(end - string)}, &to,
-		      &(size_t){sizeof(character)});
+		/* A call of iconv() for each ASCII byte would slow a step's end. */
+		while (*from && isascii(*from))
+			character = (unsigned char)*from++;
+		if (!character)
+			iconv(decoder, &from, &(size_t){(size_t)(end - string)}, &to,
+			      &(size_t){sizeof(character)});
 		/* glibc also decodes the longer sequences that UTF-8 once had. */
 		if (character > 0 && character <= LAST_CHARACTER) {
 			gp_text_append(text, string, (size_t)(from - string));

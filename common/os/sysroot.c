@@ -62,6 +62,13 @@ void gp_root_close(struct gp_root *root)
 	root->fd = -1;
 }
 
+bool gp_root_descend(const struct gp_root *root, struct gp_root *folder, const char *format, ...)
+{
+	PATH_OR_RETURN(false);
+	folder->fd = openat(root->fd, path.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return folder->fd >= 0;
+}
+
 int gp_root_open_file(const struct gp_root *root, const char *format, ...)
 {
 	PATH_OR_RETURN(-1);

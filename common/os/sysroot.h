@@ -22,6 +22,10 @@ struct gp_root {
 bool gp_root_open(struct gp_root *root, const char *path, struct gpupod_error *error);
 void gp_root_close(struct gp_root *root);
 
+/* Opens a folder as a root of its own, so that its many files are not each sought from the top. */
+bool gp_root_descend(const struct gp_root *root, struct gp_root *folder, const char *format, ...)
+	GP_PRINTF(3, 4);
+
 /* Opens a file for reading, without blocking. Returns its descriptor, or -1. */
 int gp_root_open_file(const struct gp_root *root, const char *format, ...) GP_PRINTF(2, 3);
 

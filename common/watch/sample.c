@@ -1,5 +1,6 @@
 #include "common/watch/sample.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -7,42 +8,41 @@
 #include "common/base/clock.h"
 #include "common/health/read/files.h"
 
-#define PATH_BYTES 160
-
-static bool read_number(const struct gp_root *root, const char *folder, const char *file,
-			uint64_t *number)
+static bool read_number(const struct gp_root *folder, const char *file, uint64_t *number)
 {
 	struct gpupod_error ignored;
 	char text[32];
 
-	return gp_root_read(root, text, sizeof(text), "%s%s", folder, file) &&
+	return gp_root_read(folder, text, sizeof(text), "%s", file) &&
 	       gp_parse_number(gp_trimmed(text), 0, INT64_MAX / 4, number, &ignored);
 }
 
-static bool read_tally(const struct gp_root *root, const char *folder, const char *file,
-		       enum gp_tally tally, struct gp_link_sample *link)
+static bool read_tally(const struct gp_root *folder, const char *file, enum gp_tally tally,
+		       struct gp_link_sample *link)
 {
-	if (read_number(root, folder, file, &link->tallies[tally]))
+	if (read_number(folder, file, &link->tallies[tally]))
 		link->known |= gp_bit(tally);
 	return gp_link_knows(link, tally);
 }
 
 /* The tally after `sent` is that of the other direction. */
-static bool read_both_ways(const struct gp_root *root, const char *folder, const char *sent_file,
+static bool read_both_ways(const struct gp_root *folder, const char *sent_file,
 			   const char *received_file, enum gp_tally sent,
 			   struct gp_link_sample *link)
 {
-	return read_tally(root, folder, sent_file, sent, link) &&
-	       read_tally(root, folder, received_file, sent + 1, link);
+	return read_tally(folder, sent_file, sent, link) &&
+	       read_tally(folder, received_file, sent + 1, link);
 }
 
-static void read_netdev_bytes(const struct gp_root *root, const char *netdev, enum gp_tally sent,
+static bool open_netdev(const struct gp_root *root, const char *netdev, struct gp_root *folder)
+{
+	return gp_root_descend(root, folder, "sys/class/net/%s", netdev);
+}
+
+static void read_netdev_bytes(const struct gp_root *folder, enum gp_tally sent,
 			      struct gp_link_sample *link)
 {
-	char folder[PATH_BYTES];
-
-	snprintf(folder, sizeof(folder), "sys/class/net/%s/statistics/", netdev);
-	read_both_ways(root, folder, "tx_bytes", "rx_bytes", sent, link);
+	read_both_ways(folder, "statistics/tx_bytes", "statistics/rx_bytes", sent, link);
 }
 
 /* A port has its netdev's name only on Ethernet. IPoIB's and an EFA's belong to the same card. */
@@ -55,12 +55,12 @@ static void find_netdev(const struct gp_root *root, const struct gp_port *port,
 	if (!*netdev)
 		gp_root_list(root, &names, GP_RDMA_DEVICES "/%s/device/net", port->device);
 	for (size_t i = 0; i < names.count && !*netdev; i++) {
-		char folder[PATH_BYTES];
+		char file[64];
 		uint64_t place = 0;
 
-		snprintf(folder, sizeof(folder), "sys/class/net/%.16s/",
+		snprintf(file, sizeof(file), "sys/class/net/%.16s/dev_port",
 			 gp_listing_name(&names, i));
-		read_number(root, folder, "dev_port", &place);
+		read_number(root, file, &place);
 		if (place + 1 == port->number)
 			gp_copy_string(netdev, IF_NAMESIZE, gp_listing_name(&names, i));
 	}
@@ -68,62 +68,83 @@ static void find_netdev(const struct gp_root *root, const struct gp_port *port,
 }
 
 /* A device that has gone is down. */
-static enum gp_port_state read_state(const struct gp_root *root, const char *folder,
-				     const char *file, const char *active)
+static enum gp_port_state state_after_failure(void)
+{
+	return errno == ENOENT ? GP_PORT_DOWN : GP_PORT_UNKNOWN;
+}
+
+static enum gp_port_state read_state(const struct gp_root *folder, const char *file,
+				     const char *active)
 {
 	char state[32];
 
-	if (gp_root_read(root, state, sizeof(state), "%s%s", folder, file))
-		return !*state                 ? GP_PORT_UNKNOWN
-		       : strstr(state, active) ? GP_PORT_ACTIVE
-					       : GP_PORT_DOWN;
-	return errno == ENOENT ? GP_PORT_DOWN : GP_PORT_UNKNOWN;
+	if (!gp_root_read(folder, state, sizeof(state), "%s", file))
+		return state_after_failure();
+	return !*state ? GP_PORT_UNKNOWN : strstr(state, active) ? GP_PORT_ACTIVE : GP_PORT_DOWN;
 }
 
 static void read_rdma(const struct gp_root *root, const struct gp_port *port,
 		      struct gp_link_sample *link)
 {
 	struct gp_port_counters counters = {0};
-	char folder[PATH_BYTES];
+	struct gp_root folder;
 
-	snprintf(folder, sizeof(folder), GP_PORT_FOLDER, port->device, port->number);
-	link->state = read_state(root, folder, "state", "ACTIVE");
-	gp_counters_read(root, port, &counters);
+	if (!gp_root_descend(root, &folder, GP_PORT_FOLDER, port->device, port->number)) {
+		link->state = state_after_failure();
+		return;
+	}
+	link->state = read_state(&folder, "state", "ACTIVE");
+	gp_counters_read(&folder, &counters);
 	link->errors = counters.now;
-	read_tally(root, folder, "hw_counters/link_downed", GP_DRIVER_DOWNS, link);
-	if (read_both_ways(root, folder, "counters/port_xmit_data", "counters/port_rcv_data",
-			   GP_SENT, link)) {
+	read_tally(&folder, "hw_counters/link_downed", GP_DRIVER_DOWNS, link);
+	if (read_both_ways(&folder, "counters/port_xmit_data", "counters/port_rcv_data", GP_SENT,
+			   link)) {
 		/* These count words of four bytes. */
 		link->tallies[GP_SENT] *= 4;
 		link->tallies[GP_RECEIVED] *= 4;
-	} else if (!read_both_ways(root, folder, "hw_counters/tx_bytes", "hw_counters/rx_bytes",
-				   GP_SENT, link)) {
-		read_both_ways(root, folder, "hw_counters/sent_pkts", "hw_counters/rcvd_pkts",
+	} else if (!read_both_ways(&folder, "hw_counters/tx_bytes", "hw_counters/rx_bytes", GP_SENT,
+				   link)) {
+		read_both_ways(&folder, "hw_counters/sent_pkts", "hw_counters/rcvd_pkts",
 			       GP_SENT_PACKETS, link);
 	}
+	gp_root_close(&folder);
 }
 
 static void read_rail(const struct gp_node *node, const struct gp_port *port,
 		      struct gp_link_sample *link)
 {
-	const struct gp_root *const root = &node->root;
+	const bool is_tcp = port->link_layer == GP_LINK_TCP;
 	char netdev[IF_NAMESIZE];
-	char folder[PATH_BYTES];
+	struct gp_root folder;
 
-	find_netdev(root, port, netdev);
-	snprintf(folder, sizeof(folder), "sys/class/net/%s/", netdev);
-	if (port->link_layer == GP_LINK_TCP) {
-		link->state = read_state(root, folder, "operstate", "up");
-		read_netdev_bytes(root, netdev, GP_SENT, link);
-	} else {
-		read_rdma(root, port, link);
-		if (*netdev && strcmp(netdev, node->front_end) != 0)
-			read_netdev_bytes(root, netdev, GP_NETDEV_SENT, link);
+	if (!is_tcp)
+		read_rdma(&node->root, port, link);
+	find_netdev(&node->root, port, netdev);
+	if (!*netdev)
+		return;
+	if (!open_netdev(&node->root, netdev, &folder)) {
+		if (is_tcp)
+			link->state = state_after_failure();
+		return;
 	}
-	/* IPoIB drops its carrier whenever a subnet manager takes over, though the link stays up.
-	 */
-	if (*netdev && port->link_layer != GP_LINK_INFINIBAND)
-		read_tally(root, folder, "carrier_changes", GP_CARRIER_CHANGES, link);
+	if (is_tcp)
+		link->state = read_state(&folder, "operstate", "up");
+	if (is_tcp || strcmp(netdev, node->front_end) != 0)
+		read_netdev_bytes(&folder, is_tcp ? GP_SENT : GP_NETDEV_SENT, link);
+	/* IPoIB drops its carrier whenever a subnet manager takes over, while the link stays up. */
+	if (port->link_layer != GP_LINK_INFINIBAND)
+		read_tally(&folder, "carrier_changes", GP_CARRIER_CHANGES, link);
+	gp_root_close(&folder);
+}
+
+static void read_front_end(const struct gp_node *node, struct gp_link_sample *link)
+{
+	struct gp_root folder;
+
+	if (!*node->front_end || !open_netdev(&node->root, node->front_end, &folder))
+		return;
+	read_netdev_bytes(&folder, GP_SENT, link);
+	gp_root_close(&folder);
 }
 
 static bool take(struct gp_child *child, const void *input, void *result,
@@ -145,8 +166,7 @@ static bool take(struct gp_child *child, const void *input, void *result,
 		const uint64_t spent_us = gp_now_us() - start_us;
 		sample->rail_us = sample->rail_us ? MIN(sample->rail_us, spent_us) : spent_us;
 	}
-	if (*node->front_end)
-		read_netdev_bytes(&node->root, node->front_end, GP_SENT, &sample->front_end);
+	read_front_end(node, &sample->front_end);
 	return true;
 }
 

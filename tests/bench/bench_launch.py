@@ -2,29 +2,13 @@
 
 import os
 import statistics
-import subprocess
 import tempfile
 from pathlib import Path
 
 from harness import machines
-from harness.bench import generated_h100, idle_plugin, instructions, program, report, side_by_side
+from harness.bench import STEP, generated_h100, idle_plugin, instructions, program, report, run, side_by_side
 from harness.cluster import Cluster, Nodes
 from harness.paths import CAPTURES, PREFIX
-
-STEP = {
-    "PATH": os.defpath,
-    "SLURM_CONF": "/nonexistent/slurm.conf",
-    "SLURM_GPUS_ON_NODE": "8",
-    "SLURM_STEP_GPUS": "0,1,2,3,4,5,6,7",
-    "CUDA_VISIBLE_DEVICES": "0,1,2,3,4,5,6,7",
-    "SLURM_JOB_NUM_NODES": "2",
-    # A step in a batch job has about as many.
-    **{f"{owner}_VARIABLE_{number}": "value" for owner in ("SLURM", "LOGIN") for number in range(50)},
-}
-
-
-def run(command, env=STEP):
-    return subprocess.run(command, env=env, check=True, capture_output=True, text=True).stdout
 
 
 def compare_step_work(step_work):
@@ -46,24 +30,6 @@ def compare_step_work(step_work):
 
     ours = count("prepare", "prepare") + count("gpupod", "start_task")
     report("work per step", "instructions", hwloc=count("hwloc", "hwloc_topology_load"), gpupod=ours)
-
-
-def compare_step_end(step_work):
-    """Three sides take turns: a step that is not watched, one that is, and one that also goes into the history."""
-    library = PREFIX / "lib/slurm/gpupod_step.so"
-    with tempfile.TemporaryDirectory() as folder:
-        history = Path(folder, "history")
-        Path(folder, "gpupod.conf").write_text(f"[node]\nhistory = {history}\n")
-        env = STEP | {"SLURMD_NODENAME": "pod1"}
-        sides = [("unwatched", env), ("watched", env), ("watched", env | {"SLURM_CONF": f"{folder}/slurm.conf"})]
-        times = [[float(run([step_work, mode, library], env)) for mode, env in sides] for _ in range(200)]
-        lines = history.read_text().splitlines()
-    assert len(lines) == len(times)
-    unwatched, watched, recorded = (statistics.median(each) * 1e3 for each in zip(*times))
-    report("a short step's hooks", "ms", watched=watched, unwatched=unwatched)
-    report("a short step's hooks", "ms", with_history=recorded, unwatched=unwatched)
-    compared = sum('"rails":[' in line for line in lines)
-    print(f"{compared} of {len(lines)} steps compared their counters; a line has {len(lines[-1])} bytes")
 
 
 def instructions_before_exec(command, env):
@@ -134,7 +100,6 @@ def main():
         step_work = program("step_work")
         time_plan(step_work)
         compare_step_work(step_work)
-        compare_step_end(step_work)
         compare_exec()
         compare_srun()
         compare_srun_on_xml()

@@ -8,12 +8,27 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from . import machines
 from .live import fabric_manager
 from .paths import BUILD, SOURCE
+
+STEP = {
+    "PATH": os.defpath,
+    "SLURM_CONF": "/nonexistent/slurm.conf",
+    "SLURM_GPUS_ON_NODE": "8",
+    "SLURM_STEP_GPUS": "0,1,2,3,4,5,6,7",
+    "CUDA_VISIBLE_DEVICES": "0,1,2,3,4,5,6,7",
+    "SLURM_JOB_NUM_NODES": "2",
+    # A step in a batch job has about as many.
+    **{f"{owner}_VARIABLE_{number}": "value" for owner in ("SLURM", "LOGIN") for number in range(50)},
+}
+
+
+def run(command: Sequence[object], env: Mapping[str, str] = STEP) -> str:
+    return subprocess.run(command, env=env, check=True, capture_output=True, text=True).stdout
 
 
 def side_by_side(rounds: int, *sides: Callable[[], object]) -> list[float]:

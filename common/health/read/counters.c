@@ -46,22 +46,15 @@ static uint64_t identify(const struct gp_port *port)
 	return gp_hash_string(port->pci.address << 16 | port->number, port->device);
 }
 
-static bool has_folder(const struct gp_root *root, const struct gp_port *port, const char *name)
+void gp_counters_read(const struct gp_root *port_folder, struct gp_port_counters *counters)
 {
-	return gp_root_access(root, F_OK, GP_PORT_FOLDER "%s", port->device, port->number, name);
-}
-
-void gp_counters_read(const struct gp_root *root, const struct gp_port *port,
-		      struct gp_port_counters *counters)
-{
-	counters->has_folder =
-		has_folder(root, port, "counters") || has_folder(root, port, "hw_counters");
+	counters->has_folder = gp_root_access(port_folder, F_OK, "counters") ||
+			       gp_root_access(port_folder, F_OK, "hw_counters");
 	for (unsigned i = 0; i < GP_COUNTER_COUNT; i++) {
 		struct gpupod_error ignored;
 		char text[32];
-		const bool read =
-			gp_root_read(root, text, sizeof(text), GP_PORT_FOLDER "%s/%s", port->device,
-				     port->number, gp_counters[i].folder, gp_counters[i].name);
+		const bool read = gp_root_read(port_folder, text, sizeof(text), "%s/%s",
+					       gp_counters[i].folder, gp_counters[i].name);
 
 		if (!read && errno == ENOENT)
 			continue;
@@ -172,8 +165,18 @@ static void read_counters(const struct gp_scope *scope, void *result)
 	const struct gp_node *const node = scope->node;
 
 	gp_for_each_rail (i, scope) {
-		if (node->ports.items[i].state != GP_PORT_DOWN)
-			gp_counters_read(&node->root, &node->ports.items[i], &counters[i]);
+		const struct gp_port *const port = &node->ports.items[i];
+		struct gp_root folder;
+
+		if (port->state == GP_PORT_DOWN)
+			continue;
+		if (gp_root_descend(&node->root, &folder, GP_PORT_FOLDER, port->device,
+				    port->number)) {
+			gp_counters_read(&folder, &counters[i]);
+			gp_root_close(&folder);
+		} else if (errno != ENOENT) {
+			counters[i].unreadable = gp_mask_below(GP_COUNTER_COUNT);
+		}
 	}
 	if (node->source == GP_NODE_LIVE)
 		exchange_with_cache(node, counters);

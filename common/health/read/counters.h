@@ -48,8 +48,7 @@ struct gp_port_counters {
 };
 
 /* Fills all but `earlier`. */
-void gp_counters_read(const struct gp_root *root, const struct gp_port *port,
-		      struct gp_port_counters *counters);
+void gp_counters_read(const struct gp_root *port_folder, struct gp_port_counters *counters);
 
 /* Its result has an element for each port, filled for active rails. No launch reads it. */
 extern const struct gp_reading gp_counters_reading;
