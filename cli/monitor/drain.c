@@ -290,8 +290,8 @@ static void drain(struct visit *visit, const node_info_t *node)
 	node_info_msg_t *cluster;
 	struct gp_quota quota;
 
-	gp_reason_write(visit->results, !is_drained(record) && is_recent(record->drained_at, DAY_S),
-			reason);
+	gp_reason_write(gp_first_failure(visit->results), visit->results,
+			!is_drained(record) && is_recent(record->drained_at, DAY_S), reason);
 	if (!load_policy(visit))
 		return;
 	if (!gp_pods_among(node->features, visit->policy)) {

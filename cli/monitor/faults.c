@@ -78,9 +78,9 @@ static const char *name_of(const struct gp_part *part)
 }
 
 /* `sinfo -R` shows 20 characters, so the part comes first. A PCI address just fits. */
-void gp_reason_write(const struct gp_results *results, bool is_held, char reason[GP_REASON_SIZE])
+void gp_reason_write(const struct gp_result *first, const struct gp_results *results, bool is_held,
+		     char reason[GP_REASON_SIZE])
 {
-	const struct gp_result *const first = gp_first_failure(results);
 	const char *const name = name_of(&first->part);
 	struct gp_text others = {0};
 	struct gp_text text = {0};

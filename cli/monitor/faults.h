@@ -49,8 +49,9 @@ void gp_faults_add(struct gp_faults *faults, const struct gp_part *part);
 /* Whether nothing fails, and none of the earlier `faults` is hidden by an `unknown`. */
 bool gp_is_healthy(const struct gp_results *results, const struct gp_faults *faults);
 
-/* For results with a failure. A node that `is_held` is for an administrator to resume. */
-void gp_reason_write(const struct gp_results *results, bool is_held, char reason[GP_REASON_SIZE]);
+/* Describes one failure, and names the others. A node that `is_held` is not to resume by itself. */
+void gp_reason_write(const struct gp_result *first, const struct gp_results *results, bool is_held,
+		     char reason[GP_REASON_SIZE]);
 
 /* Whether it has the form that gp_reason_write() gives. If so, it stores the part that it names. */
 bool gp_reason_read(const char *reason, struct gp_part *part);

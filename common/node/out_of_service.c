@@ -59,7 +59,7 @@ static bool is_same_name(struct gp_span a, struct gp_span b)
 static bool next_part(const struct gp_node *node, enum gp_part_kind kind, const char **cursor,
 		      struct gp_span *part)
 {
-	struct gp_out_of_service_item item = {0};
+	struct gp_out_of_service_item item = {{"", 0}, {"", 0}};
 	struct gpupod_error ignored;
 
 	for (struct gp_span text; gp_list_next(cursor, &text);) {

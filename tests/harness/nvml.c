@@ -226,7 +226,7 @@ int nvmlDeviceGetFieldValues(const enum fault *device, int count, struct field *
 		field->value[1] = ~0U; /* beyond the 32 bits of that type */
 		if (field->id == SLOWED_FIELD) {
 			const unsigned long long ns =
-				(3600000ULL + (device == &faulty ? SLOWED_MS : 0)) * 1000000;
+				(3600000 + 1ULL * SLOWED_MS * (device == &faulty)) * 1000000;
 
 			field->result = SUCCESS;
 			field->type = 3;
