@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "common/health/check.h"
+#include "common/node/out_of_service.h"
 #include "common/topology/rails.h"
 
 static const struct gp_cause unmatched_entry =

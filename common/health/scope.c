@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/node/out_of_service.h"
+
 struct gp_scope gp_scope_whole_node(const struct gp_config *config, const struct gp_node *node,
 				    const struct gp_user *user)
 {

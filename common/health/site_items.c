@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "common/health/check.h"
+#include "common/node/out_of_service.h"
 
 static const struct gp_cause wrong_item = GP_QUIET(WARN, "correct the item, which does nothing");
 

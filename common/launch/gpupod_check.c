@@ -2,6 +2,7 @@
 
 #include "common/health/health.h"
 #include "common/launch/handles.h"
+#include "common/node/out_of_service.h"
 
 struct entry {
 	struct gpupod_finding finding;

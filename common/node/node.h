@@ -4,8 +4,8 @@
 
 #include <limits.h>
 
+#include "common/config/node_name.h"
 #include "common/node/driver.h"
-#include "common/node/out_of_service.h"
 #include "common/os/sysroot.h"
 #include "common/profile/profile.h"
 #include "common/topology/machine.h"
@@ -15,6 +15,19 @@ enum gp_node_source {
 	GP_NODE_LIVE,    /* this machine; its layout may come from an XML file that fits it */
 	GP_NODE_CAPTURE, /* a folder that stands for the root of another machine */
 	GP_NODE_XML,     /* another machine's layout and nothing else: the root is empty */
+};
+
+enum gp_part_kind {
+	GP_PART_GPU,
+	GP_PART_RAIL,
+	GP_PART_KINDS,
+};
+
+/* See out_of_service.h. */
+struct gp_out_of_service {
+	struct gp_node_name node;
+	const char *lists[GP_PART_KINDS]; /* with the items of all nodes */
+	gp_mask gpus;                     /* those listed, and those that the driver excludes */
 };
 
 struct gp_node {

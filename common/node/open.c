@@ -9,6 +9,7 @@
 
 #include "common/base/hash.h"
 #include "common/node/nccl_conf.h"
+#include "common/node/out_of_service.h"
 #include "common/node/pairing.h"
 #include "common/profile/gpu_models.h"
 #include "common/profile/load.h"

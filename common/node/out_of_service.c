@@ -3,8 +3,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/node/node.h"
-
 const char *const gp_out_of_service_keys[] = {
 	[GP_PART_GPU] = "gpus_out_of_service",
 	[GP_PART_RAIL] = "rails_out_of_service",

@@ -7,18 +7,9 @@
 #define GPUPOD_OUT_OF_SERVICE_H
 
 #include "common/config/config.h"
-#include "common/config/node_name.h"
-#include "common/topology/machine.h"
+#include "common/node/node.h"
 
 #define GP_EVERY_NODE "*"
-
-struct gp_node;
-
-enum gp_part_kind {
-	GP_PART_GPU,
-	GP_PART_RAIL,
-	GP_PART_KINDS,
-};
 
 /* The key of [node] that lists each kind. */
 extern const char *const gp_out_of_service_keys[GP_PART_KINDS];
@@ -26,12 +17,6 @@ extern const char *const gp_out_of_service_keys[GP_PART_KINDS];
 struct gp_out_of_service_item {
 	struct gp_span node;
 	struct gp_span part;
-};
-
-struct gp_out_of_service {
-	struct gp_node_name node;
-	const char *lists[GP_PART_KINDS]; /* with the items of all nodes */
-	gp_mask gpus;                     /* those listed, and those that the driver excludes */
 };
 
 /* What the node has under a part's name. */

@@ -3,6 +3,7 @@
 #include "common/health/missing_rails.h"
 #include "common/health/nccl_paths.h"
 #include "common/health/read/ports.h"
+#include "common/node/out_of_service.h"
 
 #define LOAD_DRIVER "install AWS's EFA software, and `modprobe efa`"
 #define ATTACH "start the instance with all its EFA interfaces; in ParallelCluster, enable Efa"

@@ -5,6 +5,7 @@
 #include "common/health/check.h"
 #include "common/health/read/board.h"
 #include "common/health/read/nvml.h"
+#include "common/node/out_of_service.h"
 
 #define PERSIST "turn persistence mode on, with nvidia-persistenced or `nvidia-smi -pm 1`"
 

@@ -5,6 +5,7 @@
 #include "common/health/read/nvml.h"
 #include "common/health/read/nvswitch.h"
 #include "common/nccl/harm.h"
+#include "common/node/out_of_service.h"
 
 static const struct gp_cause links_down =
 	GP_TOLD(FAIL, "see `nvidia-smi nvlink --status`, then reset the GPUs or reboot the node");

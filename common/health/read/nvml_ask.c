@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/node/out_of_service.h"
 #include "common/os/cgroup.h"
 #include "common/os/library.h"
 

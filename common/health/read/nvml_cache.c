@@ -1,6 +1,7 @@
 #include "common/health/read/nvml_cache.h"
 
 #include "common/base/clock.h"
+#include "common/node/out_of_service.h"
 #include "common/os/cache.h"
 
 #define FRESH_S 60

@@ -1,5 +1,7 @@
 #include "common/health/read/nvml_recording.h"
 
+#include "common/node/out_of_service.h"
+
 #define UNSUPPORTED "unsupported"
 
 /* Each is in the order of its enum. */
