@@ -144,7 +144,6 @@ static bool set_state(const struct visit *visit, const char *reason)
 	update.node_names = (char *)visit->run->slurmd.node;
 	update.node_state = reason ? NODE_STATE_DRAIN : NODE_STATE_UNDRAIN;
 	update.reason = (char *)reason;
-	update.reason_uid = getuid();
 	return use_controller(visit) && (slurm_update_node(&update) == SLURM_SUCCESS ||
 					 fail_rpc(visit, reason ? "drain" : "undrain"));
 }

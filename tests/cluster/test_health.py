@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
+from cluster.on_live_node import OnLiveNode
 from harness import machines
 from harness.cluster import Nodes
 from harness.daemon import wait_for
 from harness.faults import LIMITS, PEERMEM, Capture, limits, port
-from harness.live import live_node
 
 # The limit of the machine that runs the tests is not the replayed nodes'.
 SRUN = "srun --propagate=NONE"
@@ -309,21 +309,11 @@ def test_a_users_file_is_read_as_the_user(cluster, public_dir, ordinary_user):
     assert said(cluster, ONE_GPU, {"CUFILE_ENV_PATH_JSON": str(secret)}) == []
 
 
-class TestLiveNode:
+class TestLiveNode(OnLiveNode):
     """A node that asks NVML, and has a cache."""
 
     STEP = "srun --gres=gpu:8 -n8 --gpupod-bind=none --gpupod-check=fail"
     START_MS = 300  # as a real one's, so that these short steps do not ask it again as they end
-
-    @pytest.fixture(scope="class")
-    def node(self, private_mounts, public_dir):
-        with live_node(Capture(machines.build("dgx-h100"), public_dir / "live")) as node:
-            yield node
-
-    @pytest.fixture(scope="class")
-    def cluster(self, start_module_cluster, node):
-        nodes = [Nodes("pod", 1, cores_per_socket=56)]
-        return start_module_cluster(nodes, wrappers={"pod1": node.wrapper}, slurm_conf=["TaskPlugin=task/none"])
 
     def test_nvml_is_asked_once_a_minute_and_its_answers_are_roots(self, cluster, node):
         node.install_nvml("FABRIC_WAITING", gpu=3, START_MS=self.START_MS)

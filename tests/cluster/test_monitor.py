@@ -393,6 +393,15 @@ def test_a_configless_node_is_drained_by_its_plugstack_arguments(start_cluster, 
     assert "gpu-health" in reasons(site)["pod1"]
 
 
+def test_a_configless_node_needs_only_its_name(start_cluster, private_mounts, bad):
+    without_files = ["unshare", "--mount", "sh", "-ec", 'mount -t tmpfs empty /etc/slurm; exec "$@"', "sh"]
+    site = start_cluster([Nodes("pod", 1)], spank_args=[f"topology={bad}", "drain=yes"], configless=True, wrappers={"pod1": without_files})
+    slurmd = (site.dir / "pod1.pid").read_text().strip()
+    assert os.path.islink(f"/proc/{slurmd}/root/run/slurm/conf")  # or Slurm would look for a controller in DNS
+    run_monitor(site, "pod1", wrapper=["/usr/bin/nsenter", "--mount", "--target", slurmd, "/usr/bin/env", "-u", "SLURM_CONF"])
+    assert reasons(site)["pod1"].startswith(DEAD_RAIL)
+
+
 def test_each_hang_costs_only_its_own_part(cluster, start_cluster, private_mounts, stalled, bad, public_dir, tmp_path):
     """They run side by side, as each takes seconds."""
     lonely = start_cluster([Nodes("pod", 1)], spank_args=[f"topology={bad}"])

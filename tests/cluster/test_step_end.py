@@ -4,12 +4,12 @@ import re
 
 import pytest
 
+from cluster.on_live_node import OnLiveNode
 from harness import machines
 from harness.cluster import Nodes
 from harness.daemon import wait_for
 from harness.faults import Capture, port
 from harness.held import Gate, held_step
-from harness.live import live_node
 
 SRUN = "srun --propagate=NONE"
 POD2 = f"{SRUN} -w pod2 --gres=gpu:8 -n8"
@@ -148,6 +148,15 @@ def test_a_fault_at_the_end_never_fails_the_step(cluster, pod2):
     assert (len(step.lines), step.status) == (1, 0)
 
 
+def test_a_step_on_a_terminal_is_told(cluster, pod2):
+    gate = Gate(cluster)
+    terminal = cluster.spawn(["script", "-qec", f"{POD2} -n1 --pty sh -c '{gate.script}'", "/dev/null"], env={"SHELL": "/bin/sh"})
+    gate.await_nodes()
+    flap(pod2, "mlx5_1")
+    gate.open()
+    assert "gpupod: pod2: rdma-port: mlx5_1: during the step" in terminal.stdout.read()
+
+
 def test_a_cancelled_step_is_told(cluster, pod2):
     with held_step(cluster, BOTH, nodes=2) as step:
         flap(pod2, "mlx5_1")
@@ -223,20 +232,10 @@ def test_counters_that_hang_hold_up_one_step_and_fail_none(start_cluster, public
         wait_for(lambda: cluster.node_states() == {"pod1": "idle"}, "the node to be idle and undrained")
 
 
-class TestLiveNode:
+class TestLiveNode(OnLiveNode):
     """A node that asks NVML. A step that fails has it asked however long that takes."""
 
     STEP = "srun --gres=gpu:8 -n8 --gpupod-bind=none"
-
-    @pytest.fixture(scope="class")
-    def node(self, private_mounts, public_dir):
-        with live_node(Capture(machines.build("dgx-h100"), public_dir / "live")) as node:
-            yield node
-
-    @pytest.fixture(scope="class")
-    def cluster(self, start_module_cluster, node):
-        nodes = [Nodes("pod", 1, cores_per_socket=56)]
-        return start_module_cluster(nodes, wrappers={"pod1": node.wrapper}, slurm_conf=["TaskPlugin=task/none"])
 
     @pytest.mark.parametrize("field, ms, fault, told", [
         (270, 4000, "NONE", "heat slowed the GPU for 4.0 s"),

@@ -86,8 +86,10 @@ enum gp_answer gp_verbs_has_dmabuf(const struct gp_node *node, const struct gp_p
 	const struct gp_cache_entry entry = {.name = "dmabuf",
 					     .size = sizeof(supported),
 					     .key = registration_of(&node->root, port)};
-	const struct gp_child_work work = {
-		{"libibverbs", entry.key, 0}, ask_dmabuf, port, sizeof(supported)};
+	const struct gp_child_work work = {.first = {"libibverbs", entry.key, 0},
+					   .run = ask_dmabuf,
+					   .input = port,
+					   .result_size = sizeof(supported)};
 	struct gpupod_error ignored;
 
 	if (gp_cache_load(&node->root, &entry, &supported))
@@ -122,8 +124,10 @@ static bool ask_mtus(struct gp_child *child, const void *input, void *output,
 
 void gp_verbs_mtus(const struct gp_scope *scope, unsigned mtus[GP_MAX_PORTS])
 {
-	const struct gp_child_work work = {
-		{.name = "libibverbs"}, ask_mtus, scope, GP_MAX_PORTS * sizeof(*mtus)};
+	const struct gp_child_work work = {.first = {.name = "libibverbs"},
+					   .run = ask_mtus,
+					   .input = scope,
+					   .result_size = GP_MAX_PORTS * sizeof(*mtus)};
 	struct gpupod_error ignored;
 
 	if (gp_child_run(scope->node->host, &work, mtus, NULL, &ignored) != GP_CHILD_DONE)
