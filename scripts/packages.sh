@@ -33,8 +33,10 @@ TEST_PACKAGES=(
 	git
 	hwloc-nox
 	iproute2
+	logrotate
 	mariadb-client-core
 	mariadb-server-core
+	prometheus-node-exporter
 	python3-pytest
 	python3-pytest-xdist
 	ruby
@@ -68,9 +70,7 @@ HOST_TEST_PACKAGES=(
 	groff-base
 	libclang-rt-dev
 	lintian
-	logrotate
 	prometheus
-	prometheus-node-exporter
 	rpm
 )
 # clang-tidy reads the tests too, so it needs their headers.

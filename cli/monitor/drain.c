@@ -27,6 +27,9 @@
 /* What Slurm puts before its own additions to a reason, as in " : reboot issued". */
 #define SLURMS_SEPARATOR " : "
 
+/* If Slurm kept our reason and then drained the node itself, that drain would pass for ours. */
+#define UNDRAINED "undrained by gpupod"
+
 struct request {
 	const struct gp_run *run;
 	const struct gp_results *results;
@@ -143,7 +146,7 @@ static bool set_state(const struct visit *visit, const char *reason)
 	slurm_init_update_node_msg(&update);
 	update.node_names = (char *)visit->run->slurmd.node;
 	update.node_state = reason ? NODE_STATE_DRAIN : NODE_STATE_UNDRAIN;
-	update.reason = (char *)reason;
+	update.reason = (char *)(reason ? reason : UNDRAINED);
 	return use_controller(visit) && (slurm_update_node(&update) == SLURM_SUCCESS ||
 					 fail_rpc(visit, reason ? "drain" : "undrain"));
 }
@@ -154,18 +157,10 @@ static bool is_in_slurms_hands(const node_info_t *node)
 	       node->node_state & (NODE_STATE_FAIL | NODE_STATE_INVALID_REG | IN_TRANSITION);
 }
 
-static bool is_usable(const node_info_t *node)
-{
-	return !(node->node_state & NODE_STATE_DRAIN) && !is_in_slurms_hands(node);
-}
-
-/* A node can have a reason in any state, and a drain would replace it. */
+/* Its reason then says nothing: Slurm may keep one after a resume, until the node's next job. */
 static bool is_in_service(const node_info_t *node)
 {
-	struct gp_part part;
-
-	return is_usable(node) &&
-	       (!node->reason || !*node->reason || gp_reason_read(node->reason, &part));
+	return !(node->node_state & NODE_STATE_DRAIN) && !is_in_slurms_hands(node);
 }
 
 /* An administrator who edits the reason takes the node over. */
@@ -359,7 +354,7 @@ static void ask_and_act(struct visit *visit)
 	const node_info_t *const node = load_node(visit, NULL);
 	if (!node)
 		return;
-	if (!is_usable(node))
+	if (!is_in_service(node))
 		record->asked_in_vain_at = 0;
 	if (is_ours(node, record)) {
 		tend_own_drain(visit, node);
@@ -370,8 +365,6 @@ static void ask_and_act(struct visit *visit)
 	} else {
 		record->standing = GP_NOT_DRAINED;
 		record->healthy_runs = 0;
-		if (gp_first_failure(visit->results) && is_usable(node))
-			say(visit, "stays in service despite a fault, as it has another's reason");
 	}
 	if (is_drained(record))
 		record->asked_in_vain_at = 0;

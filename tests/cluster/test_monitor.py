@@ -188,6 +188,23 @@ def test_an_administrator_takes_a_node_over_by_editing_its_reason(cluster, good,
         assert reasons(cluster) == {"pod1": reason}
 
 
+def test_a_reason_that_outlives_a_resume_does_not_keep_a_faulty_node_in_service(cluster, bad):
+    update(cluster, "pod1", "Reason=new cable")
+    run_monitor(cluster, "pod1", bad)
+    assert reasons(cluster)["pod1"].startswith(DEAD_RAIL)
+
+
+def test_slurms_own_drain_after_ours_has_ended_is_left_alone(start_cluster, good, bad, public_dir):
+    (public_dir / "epilog").write_text("#!/bin/sh\nexit 1\n")
+    (public_dir / "epilog").chmod(0o755)
+    site = start_cluster([Nodes("pod", 1)], spank_args=["topology=.", "drain=yes"], slurm_conf=[f"Epilog={public_dir}/epilog"])
+    with held_step(site, "srun"):
+        run_monitor(site, "pod1", bad)
+        assert runs_until_back(site, "pod1", good) == 3
+    wait_for(lambda: reasons(site), "the epilog to fail")
+    assert runs_until_back(site, "pod1", good) is None
+
+
 def test_the_reason_follows_the_fault(cluster, pod2):
     pod2.take_down("mlx5_1")
     pod2.take_down("mlx5_3")
@@ -398,7 +415,7 @@ def test_a_configless_node_needs_only_its_name(start_cluster, private_mounts, ba
     site = start_cluster([Nodes("pod", 1)], spank_args=[f"topology={bad}", "drain=yes"], configless=True, wrappers={"pod1": without_files})
     slurmd = (site.dir / "pod1.pid").read_text().strip()
     assert os.path.islink(f"/proc/{slurmd}/root/run/slurm/conf")  # or Slurm would look for a controller in DNS
-    run_monitor(site, "pod1", wrapper=["/usr/bin/nsenter", "--mount", "--target", slurmd, "/usr/bin/env", "-u", "SLURM_CONF"])
+    run_monitor(site, "pod1", wrapper=["/usr/bin/nsenter", "--mount", "--root", "--wd", "--target", slurmd, "/usr/bin/env", "-u", "SLURM_CONF"])
     assert reasons(site)["pod1"].startswith(DEAD_RAIL)
 
 
