@@ -207,6 +207,9 @@ class TestSlurm:
 
     @pytest.mark.parametrize("options", ["", "--gpupod-check=off"])
     def test_each_task_gets_its_own_nodes_domain_from_one_reading(self, site, trays, stop_daemon, options):
+        for number, tray in enumerate(trays.values(), 1):
+            # As slow as a real one, so that these short steps do not ask it again as they end.
+            tray.install_nvml(CLUSTER=number, CLIQUE=32766, START_MS=1000)
         show = "sh -c 'echo $SLURMD_NODENAME $GPUPOD_NVLINK_DOMAIN'"
         output = site.batch(f"-N2 --ntasks-per-node=4 --gres=gpu:4 {options}", f"{show}\n{TWO_NODES} {options} {show}")
         lines = sorted(line for line in output.splitlines() if line.startswith("pod"))

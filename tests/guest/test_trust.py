@@ -39,17 +39,19 @@ def test_a_users_file_is_read_only_as_that_user(guest):
 
 
 def test_the_plugins_export_only_entry_points_and_cannot_exit_or_start_a_shell(guest, prefix):
-    listing = guest.run(f"nm --dynamic {prefix}/lib/slurm/*.so", user=USER).stdout
-    exported = set(re.findall(r"^[0-9a-f]+ [A-Z] (\w+)", listing, re.MULTILINE))
-    listing += guest.run(f"nm --dynamic {prefix}/lib/libgpupod.so.0", user=USER).stdout
-    imported = set(re.findall(r"^ +U (\w+)", listing, re.MULTILINE))
-    assert {"job_submit", "slurm_spank_task_init"} <= exported and "sched_setaffinity" in imported
+    listing = guest.run(f"cd {prefix}/lib; nm --dynamic --print-file-name slurm/*.so libgpupod.so.0", user=USER).stdout
+    exported = set(re.findall(r"^slurm/\S+:[0-9a-f]+ [A-Z] (\w+)", listing, re.MULTILINE))
+    imported = set(re.findall(r"^(\S+): +U (\w+)", listing, re.MULTILINE))
+    assert {"job_submit", "slurm_spank_task_init"} <= exported and ("libgpupod.so.0", "sched_setaffinity") in imported
 
     entry_point = r"plugin_\w+|spank_plugin_version|slurm_spank_\w+|job_submit|job_modify|init|fini|gpupod_step_hooks"
     assert {name for name in exported if not re.fullmatch(entry_point, name)} == set()
     # _exit is left out, as that is how a child with a time limit ends.
     forbidden = r"exit|abort|__assert_fail|errx?|system|popen|wordexp|f?exec[lv]\w*|posix_spawnp?"
-    assert {name for name in imported if re.fullmatch(forbidden, name)} == set()
+    to_run_the_monitor = ("slurm/gpupod_step.so", "execve")
+    assert {(file, name) for file, name in imported if re.fullmatch(forbidden, name)} == {to_run_the_monitor}
+    programs = guest.run(f"grep -aoP '[\\w/.-]*/s?bin/[\\w.-]+(?=\\x00)' {prefix}/lib/slurm/gpupod_step.so", user=USER).stdout
+    assert set(programs.split()) == {f"{prefix}/sbin/gpupod-monitor"}
 
 
 def test_the_cache_is_roots_alone_and_nvmls_answers_last_a_minute(guest, nvml):
@@ -58,7 +60,8 @@ def test_the_cache_is_roots_alone_and_nvmls_answers_last_a_minute(guest, nvml):
         return int(guest.run(f"wc -l <{STARTS}").stdout)
 
     guest.run(f"rm -f {STARTS}")
-    with nvml("NONE", f'-DLOG="{STARTS}"'):
+    # It is too slow to be asked again as these short steps end.
+    with nvml("NONE", f'-DLOG="{STARTS}"', "-DSTART_MS=1500"):
         assert [starts_after_a_step(), starts_after_a_step()] == [1, 1]
         assert guest.run("find /run/gpupod -writable -o ! -user root -o -name nvml -readable", user=USER).stdout == ""
         with guest.changed(restart_slurmd("unshare --time --boottime 61 --fork"), restart_slurmd("")):
