@@ -32,4 +32,5 @@ def test_a_full_node_spills_into_other_host_memory_and_gpu_memory_can_still_be_a
 
 def test_without_c2c_such_nodes_are_host_memory_and_a_preference_spills_into_them(grace):
     with grace.changed(f"mv {MODELS} /tmp/models", f"mv /tmp/models {MODELS}"):
-        assert nodes_filled(grace, f"fill {MORE_THAN_A_NODE}") == [{3, 4}]
+        (spilled,) = nodes_filled(grace, f"fill {MORE_THAN_A_NODE}")
+    assert spilled >= {3, 4}  # and further, if earlier tests have left those two little room
