@@ -125,7 +125,7 @@ bool gpupod_step_review(const struct gpupod_step *step, const struct gpupod_endi
 	if (note && step->options.verbose && changes->knows_links)
 		gp_tell_traffic(&scope, &changes->links, &listener);
 	if (note && step->checks != GPUPOD_NO_CHECKS)
-		gp_tell_faults(&scope, &changes->findings, ending, &listener);
+		gp_tell_faults(&scope, changes, ending, &listener);
 
 	const bool done =
 		!scope.config->node.history || record(step, &scope, ending, changes, error);

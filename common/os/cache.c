@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include "common/base/clock.h"
 
 #define CACHE_FOLDER "run/gpupod"
+#define LOCK_LIMIT_MS 250
 
 struct header {
 	uint64_t written_s; /* since boot, which no change of the clock moves */
@@ -88,6 +90,14 @@ static void replace(int folder, const struct gp_cache_entry *entry, struct heade
 		unlinkat(folder, draft, 0);
 }
 
+static int open_for_writing(const struct gp_root *root)
+{
+	/* The daemon's umask is not ours to rely on. */
+	if (mkdirat(root->fd, CACHE_FOLDER, 0755) == 0)
+		fchmodat(root->fd, CACHE_FOLDER, 0755, 0);
+	return open_trusted(root->fd, CACHE_FOLDER, S_IFDIR);
+}
+
 void gp_cache_store(const struct gp_root *root, const struct gp_cache_entry *entry,
 		    const void *value)
 {
@@ -95,13 +105,26 @@ void gp_cache_store(const struct gp_root *root, const struct gp_cache_entry *ent
 
 	if (geteuid() != 0 || !compute_seal(root, entry, value, header.written_s, &header.seal))
 		return;
-	/* The daemon's umask is not ours to rely on. */
-	if (mkdirat(root->fd, CACHE_FOLDER, 0755) == 0)
-		fchmodat(root->fd, CACHE_FOLDER, 0755, 0);
 
-	const int folder = open_trusted(root->fd, CACHE_FOLDER, S_IFDIR);
+	const int folder = open_for_writing(root);
 	if (folder < 0)
 		return;
 	replace(folder, entry, &header, value);
 	close(folder);
+}
+
+int gp_cache_lock(const struct gp_root *root)
+{
+	const int folder = geteuid() == 0 ? open_for_writing(root) : -1;
+	if (folder < 0)
+		return -1;
+
+	/* Not the folder itself, which any user could lock. */
+	const int lock = openat(folder, "lock",
+				O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+	close(folder);
+	for (unsigned ms = 0; lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) < 0 && ms < LOCK_LIMIT_MS;
+	     ms++)
+		usleep(1000);
+	return lock;
 }

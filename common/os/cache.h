@@ -27,4 +27,10 @@ bool gp_cache_load(const struct gp_root *root, const struct gp_cache_entry *entr
 void gp_cache_store(const struct gp_root *root, const struct gp_cache_entry *entry,
 		    const void *value);
 
+/*
+ * Keeps a load and the store that follows it apart from those of other callers, for whom it waits
+ * only briefly. Returns a descriptor to close afterwards, or -1. The caller goes on either way.
+ */
+int gp_cache_lock(const struct gp_root *root);
+
 #endif

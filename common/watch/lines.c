@@ -1,12 +1,18 @@
 #include "common/watch/lines.h"
 
+#include <unistd.h>
+
+#include "common/base/clock.h"
 #include "common/health/check.h"
 #include "common/os/cache.h"
 
-/* The latest findings that steps have told on this node, by a hash. */
+/* The latest findings that steps have told on this node. */
 struct told {
-	unsigned next;
-	uint64_t findings[512];
+	size_t next;
+	struct {
+		uint64_t id;
+		uint64_t at_ms;
+	} findings[512];
 };
 
 static const struct gp_cache_entry told_entry = {.name = "told", .size = sizeof(struct told)};
@@ -21,13 +27,51 @@ static uint64_t identify(const struct gpupod_ending *ending, const struct gp_fin
 	return gp_hash(hash, &finding->cause->status, sizeof(finding->cause->status));
 }
 
-static bool was_told(const struct told *told, uint64_t finding)
+/* A requeued job keeps its id, so only the time shows which run was told. */
+static bool was_told_since(const struct told *told, uint64_t id, uint64_t start_ms)
 {
 	for (size_t i = 0; i < GP_LENGTH(told->findings); i++) {
-		if (told->findings[i] == finding)
+		if (told->findings[i].id == id && told->findings[i].at_ms >= start_ms)
 			return true;
 	}
 	return false;
+}
+
+static void note_as_told(struct told *told, uint64_t id)
+{
+	size_t place = 0;
+
+	while (place < GP_LENGTH(told->findings) && told->findings[place].id != id)
+		place++;
+	if (place == GP_LENGTH(told->findings))
+		place = told->next++ % GP_LENGTH(told->findings);
+	told->findings[place].id = id;
+	told->findings[place].at_ms = gp_now_ms();
+}
+
+/* A job's steps often end together. */
+static void find_news(const struct gp_root *root, const struct gp_changes *changes,
+		      const struct gpupod_ending *ending, struct gp_findings *news)
+{
+	const int lock = gp_cache_lock(root);
+	struct told told;
+
+	if (!gp_cache_load(root, &told_entry, &told))
+		told = (struct told){0};
+	for (size_t i = 0; i < changes->findings.count; i++) {
+		const struct gp_finding *const finding = &changes->findings.items[i];
+		const uint64_t id = identify(ending, finding);
+
+		if (ending->is_shell && was_told_since(&told, id, changes->start_ms))
+			continue;
+		note_as_told(&told, id);
+		news->check = finding->check;
+		gp_found(news, finding->cause, finding->subject, "during the %s, %s",
+			 ending->is_shell ? "job" : "step", finding->detail);
+	}
+	gp_cache_store(root, &told_entry, &told);
+	if (lock >= 0)
+		close(lock);
 }
 
 static void tell(const struct gp_listener *listener, struct gp_text *line)
@@ -37,37 +81,21 @@ static void tell(const struct gp_listener *listener, struct gp_text *line)
 	gp_text_free(line);
 }
 
-void gp_tell_faults(const struct gp_scope *scope, const struct gp_findings *findings,
+void gp_tell_faults(const struct gp_scope *scope, const struct gp_changes *changes,
 		    const struct gpupod_ending *ending, const struct gp_listener *listener)
 {
-	const struct gp_root *const root = &scope->node->host->root;
 	struct gp_findings news = {0};
 	struct gp_text line = {0};
-	struct told told;
 
-	if (findings->count == 0)
+	if (changes->findings.count == 0)
 		return;
-	if (!gp_cache_load(root, &told_entry, &told))
-		told = (struct told){0};
-	for (size_t i = 0; i < findings->count; i++) {
-		const struct gp_finding *const finding = &findings->items[i];
-		const uint64_t id = identify(ending, finding);
-
-		if (!was_told(&told, id))
-			told.findings[told.next++ % GP_LENGTH(told.findings)] = id;
-		else if (ending->is_shell)
-			continue;
-		news.check = finding->check;
-		gp_found(&news, finding->cause, finding->subject, "during the %s, %s",
-			 ending->is_shell ? "job" : "step", finding->detail);
-	}
+	find_news(&scope->node->host->root, changes, ending, &news);
 	for (size_t i = 0; i < news.count; i++) {
 		if (gp_findings_is_first(&news, i))
 			gp_findings_describe(&news, i, &line);
 		tell(listener, &line);
 	}
 	gp_findings_free(&news);
-	gp_cache_store(root, &told_entry, &told);
 }
 
 /* The tally after `sent` is that of the other direction. */

@@ -11,9 +11,9 @@ struct gp_listener {
 
 /*
  * Gives a line for each cause among the findings. A shell's counters cover its steps', so it does
- * not repeat what a step of its job has told on this node.
+ * not repeat what a step of its job has told on this node since it started.
  */
-void gp_tell_faults(const struct gp_scope *scope, const struct gp_findings *findings,
+void gp_tell_faults(const struct gp_scope *scope, const struct gp_changes *changes,
 		    const struct gpupod_ending *ending, const struct gp_listener *listener);
 
 /* Gives a line for each rail and for the front end, with what it carried. */

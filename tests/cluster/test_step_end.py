@@ -1,6 +1,7 @@
 """What a step is told as it ends, on a real Slurm whose nodes replay captures. tests/guest has real traffic."""
 
 import re
+import time
 
 import pytest
 
@@ -179,6 +180,20 @@ def test_a_batch_jobs_output_has_each_nodes_line_once(cluster, nodes, ending):
     assert subjects(lines) == [("pod1", "rdma-port", "mlx5_0"), ("pod2", "rdma-port", "mlx5_1")]
 
 
+def test_a_batch_job_repeats_none_of_eight_steps_that_end_together(cluster, pod2):
+    gate = Gate(cluster)
+    script = gate.script.replace("$SLURMD_NODENAME", "$SLURM_STEP_ID")
+    steps = f"for i in $(seq 8); do {SRUN} --exact --gres=gpu:1 -n1 -c2 sh -c '{script}' & done; wait"
+    job = cluster.submit("-w pod2 --gres=gpu:8 -n8 -c2 --mem-per-cpu=1", steps)
+    gate.await_nodes(8)
+    rails = [f"mlx5_{i}" for i in (0, 1, 2, 3, 6, 7, 8, 9)]
+    for rail in rails:
+        flap(pod2, rail)
+    gate.open()
+    output = cluster.output(job)
+    assert set(re.findall(r"mlx5_\d", output)) == set(rails) and "during the job" not in output
+
+
 def test_a_script_without_srun_is_told(cluster, pod2):
     gate = Gate(cluster)
     job = cluster.submit("-w pod2 --gres=gpu:8", gate.script)
@@ -186,6 +201,25 @@ def test_a_script_without_srun_is_told(cluster, pod2):
     pod2.record("nvml", "gpus", pod2.gpus[5], recovery_action=1)
     gate.open()
     assert f"gpu-health: {pod2.gpus[5]}: during the job, the driver asks for a reset" in cluster.output(job)
+
+
+@pytest.mark.parametrize("first_run", ["", f"{POD2} "], ids=["by its script", "by a step"])
+def test_a_requeued_job_is_told_of_a_new_flap_like_the_one_that_its_first_run_was_told(cluster, pod2, first_run):
+    first, second = Gate(cluster), Gate(cluster)
+    script = f"""if [ -z "$SLURM_RESTART_COUNT" ]; then {first_run}sh -c '{first.script}'; else {second.script}; fi"""
+    job = cluster.submit("-w pod2 --gres=gpu:8 -n8 --open-mode=append", script)
+    first.await_nodes()
+    flap(pod2, "mlx5_1")
+    first.open()
+    assert cluster.output(job).count("the link went down once") == 1
+
+    time.sleep(1.1)  # slurmd takes the job again only in a later second than that of its end
+    cluster.run(f"scontrol requeue {job}", admin=True, check=True)
+    cluster.run(f"scontrol update job={job} StartTime=now", admin=True, check=True)
+    second.await_nodes()
+    flap(pod2, "mlx5_1")
+    second.open()
+    assert cluster.output(job).count("the link went down once") == 2
 
 
 def test_verbose_says_what_each_link_carried(cluster, nodes):
