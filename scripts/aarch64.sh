@@ -29,7 +29,7 @@ make_sysroot() {
 test_aarch64() {
 	local root=$GPUPOD_TEST_CACHE/aarch64 build=$GPUPOD_TEST_BUILD/aarch64 libraries path
 	need_packages "${BUILD_PACKAGES[@]}" "${AARCH64_PACKAGES[@]}"
-	mapfile -t libraries < <(printf '%s\n' "${BUILD_PACKAGES[@]}" | grep -x 'lib.*-dev')
+	mapfile -t libraries < <(printf '%s\n' "${BUILD_PACKAGES[@]}" | grep -x '.*-dev')
 	# shellcheck disable=SC1091
 	make_sysroot "$root" "$(. /etc/os-release && echo "$VERSION_CODENAME")" "${libraries[@]}"
 	[[ -x configure ]] || quietly autoreconf --install
