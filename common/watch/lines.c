@@ -6,13 +6,15 @@
 #include "common/health/check.h"
 #include "common/os/cache.h"
 
+struct told_finding {
+	uint64_t id;
+	uint64_t at_ms; /* A requeued job keeps its id, so only this shows which run was told. */
+};
+
 /* The latest findings that steps have told on this node. */
 struct told {
 	size_t next;
-	struct {
-		uint64_t id;
-		uint64_t at_ms;
-	} findings[512];
+	struct told_finding findings[512];
 };
 
 static const struct gp_cache_entry told_entry = {.name = "told", .size = sizeof(struct told)};
@@ -27,26 +29,18 @@ static uint64_t identify(const struct gpupod_ending *ending, const struct gp_fin
 	return gp_hash(hash, &finding->cause->status, sizeof(finding->cause->status));
 }
 
-/* A requeued job keeps its id, so only the time shows which run was told. */
-static bool was_told_since(const struct told *told, uint64_t id, uint64_t start_ms)
+/* A new one takes the place of the oldest, and has the time 0. */
+static struct told_finding *find_or_add(struct told *told, uint64_t id)
 {
 	for (size_t i = 0; i < GP_LENGTH(told->findings); i++) {
-		if (told->findings[i].id == id && told->findings[i].at_ms >= start_ms)
-			return true;
+		if (told->findings[i].id == id)
+			return &told->findings[i];
 	}
-	return false;
-}
 
-static void note_as_told(struct told *told, uint64_t id)
-{
-	size_t place = 0;
-
-	while (place < GP_LENGTH(told->findings) && told->findings[place].id != id)
-		place++;
-	if (place == GP_LENGTH(told->findings))
-		place = told->next++ % GP_LENGTH(told->findings);
-	told->findings[place].id = id;
-	told->findings[place].at_ms = gp_now_ms();
+	struct told_finding *const added =
+		&told->findings[told->next++ % GP_LENGTH(told->findings)];
+	*added = (struct told_finding){.id = id};
+	return added;
 }
 
 /* A job's steps often end together. */
@@ -60,11 +54,11 @@ static void find_news(const struct gp_root *root, const struct gp_changes *chang
 		told = (struct told){0};
 	for (size_t i = 0; i < changes->findings.count; i++) {
 		const struct gp_finding *const finding = &changes->findings.items[i];
-		const uint64_t id = identify(ending, finding);
+		struct told_finding *const last = find_or_add(&told, identify(ending, finding));
 
-		if (ending->is_shell && was_told_since(&told, id, changes->start_ms))
+		if (ending->is_shell && last->at_ms >= changes->start_ms)
 			continue;
-		note_as_told(&told, id);
+		last->at_ms = gp_now_ms();
 		news->check = finding->check;
 		gp_found(news, finding->cause, finding->subject, "during the %s, %s",
 			 ending->is_shell ? "job" : "step", finding->detail);

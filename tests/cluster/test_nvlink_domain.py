@@ -40,11 +40,16 @@ def all_processes():
         pytest.skip("a daemon's absence shows only where /proc has all of the machine's processes")
 
 
+def put_in_different_racks(trays, **answers):
+    for number, tray in enumerate(trays.values(), 1):
+        tray.install_nvml(CLUSTER=number, CLIQUE=32766, **answers)
+
+
 @pytest.fixture
 def trays(module_trays):
     """Two healthy trays of different racks, which have the same clique."""
-    for number, tray in enumerate(module_trays.values(), 1):
-        tray.install_nvml(CLUSTER=number, CLIQUE=32766)
+    put_in_different_racks(module_trays)
+    for tray in module_trays.values():
         make_channel(tray)
     return module_trays
 
@@ -207,9 +212,8 @@ class TestSlurm:
 
     @pytest.mark.parametrize("options", ["", "--gpupod-check=off"])
     def test_each_task_gets_its_own_nodes_domain_from_one_reading(self, site, trays, stop_daemon, options):
-        for number, tray in enumerate(trays.values(), 1):
-            # As slow as a real one, so that these short steps do not ask it again as they end.
-            tray.install_nvml(CLUSTER=number, CLIQUE=32766, START_MS=1000)
+        # NVML is as slow as a real one, so that these short steps do not ask it again as they end.
+        put_in_different_racks(trays, START_MS=1000)
         show = "sh -c 'echo $SLURMD_NODENAME $GPUPOD_NVLINK_DOMAIN'"
         output = site.batch(f"-N2 --ntasks-per-node=4 --gres=gpu:4 {options}", f"{show}\n{TWO_NODES} {options} {show}")
         lines = sorted(line for line in output.splitlines() if line.startswith("pod"))
