@@ -47,7 +47,8 @@ def test_a_device_cgroup_hides_other_jobs_gpus_from_slurmstepd_too(guest):
 
 
 def test_nvml_is_asked_from_outside_the_job(guest, nvml):
-    with nvml("NONE", f'-DLOG="{ASKERS}"'):
+    # It is too slow to be asked again as this short step ends.
+    with nvml("NONE", f'-DLOG="{ASKERS}"', "-DSTART_MS=1500"):
         srun(guest, "--gres=gpu:2")
         assert guest.run(f"cat {ASKERS}; rm {ASKERS}").stdout.split() == [OUTSIDE_ANY_JOB]
 
